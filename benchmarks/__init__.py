@@ -1,0 +1,1 @@
+"""Speed, memory and quality measurements. Run `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+from . import qaoa as qaoa

@@ -1,0 +1,1 @@
+"""Static plans for gate lists, and the jitted code that runs them."""
