@@ -1,0 +1,116 @@
+"""What the cells of a column mean: missing values, numbers or labels."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from qjax.tables._names import fold, tidy
+
+_SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
+MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", *_SPREADSHEET_ERRORS]
+# Among words these can be real categories, such as a treatment of "None".
+MISSING_NUMBER = ["none", "na", "n/a", "n.a.", "nan", "null", "missing", "-", "--", "–", "—", "."]
+
+_UNIT = r"^[$€£¥] ?| ?[$€£¥%‰]$| ?°[CF]?$| [A-Za-zμ][A-Za-zμ/]*[23]?$|[kmcμ]?[gm]$"
+
+
+def _number_pattern(decimal: str) -> str:
+    grouping = "[, '’]" if decimal == "." else "[. '’]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+)"
+    return (
+        rf"[-+]?(?:(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?|[iI]nf(?:inity)?)"
+    )
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells prove to be the decimal one. 1,234 proves nothing; 1,23 does."""
+    point, comma = (re.compile(_number_pattern(mark)) for mark in ".,")
+    lead = sum(bool(point.fullmatch(cell)) - bool(comma.fullmatch(cell)) for cell in cells)
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def place(column: pd.Series, wrong: pd.Series | np.ndarray) -> str:
+    """The start of a message about the first wrong cell."""
+    first = int(np.argmax(wrong))
+    row = "line" if column.index.name == "line" else "row"
+    return (
+        f"Column {column.name!r} holds {str(column.iloc[first])!r} in {row} {column.index[first]}"
+    )
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    text = column.astype("str").str.strip()
+    return text.mask(text.isin(MISSING))
+
+
+def _parse(text: pd.Series, decimal: str) -> pd.Series:
+    valid = text.where(text.str.fullmatch(_number_pattern(decimal)))
+    bare = valid.str.replace(f"[^-+0-9A-Za-z{decimal}]", "", regex=True)
+    return bare.str.replace(",", ".").astype(float)
+
+
+def read_numbers(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, pd.Series]:
+    """The cells as floats, and a mask of those that are neither a number nor missing."""
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
+        return column.astype(float), pd.Series(False, column.index)
+    text = as_text(column).str.normalize("NFKC")
+    text = text.mask(text.str.lower().isin(MISSING_NUMBER)).str.replace("−", "-")
+    text = text.str.replace(r"^\((.*\d)\)$", r"-\1", regex=True)  # accountants' (5)
+    text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+    filled = text.dropna()
+    if len(filled) and (unit := re.search(_UNIT, filled.iloc[0])):
+        bare = text.str.removesuffix(unit[0]) if unit.start() else text.str.removeprefix(unit[0])
+        if (bare.dropna() != filled).all():  # only a unit that every cell shares
+            text = bare
+    point, comma = _parse(text, "."), _parse(text, ",")
+    if point.count() != comma.count():
+        decimal = "." if point.count() > comma.count() else ","
+    elif decimal is None and (differ := point.notna() & (point != comma)).any():
+        raise ValueError(
+            f"{place(column, differ)}, and no cell shows whether that mark is for decimals or "
+            "thousands. Save the numbers without thousands marks, and with a decimal point."
+        )
+    numbers = comma if decimal == "," else point
+    return numbers, text.notna() & numbers.isna()
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether the column is meant as numbers, though a few cells may be mistyped."""
+    numbers, stray = read_numbers(column)
+    if not stray.any():
+        return bool(numbers.count())
+    words = column[stray.to_numpy()].value_counts().loc[lambda counts: counts > 0]
+    if numbers.nunique() <= 10 and words.min() >= max(3, len(column) / 100):
+        return False  # a short scale, such as 1, 2, 3+
+    few_words = len(words) <= 3 and numbers.nunique() > len(words)
+    return bool(numbers.count() >= 4 * stray.sum() or few_words)
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """Finite floats, with NaN for missing cells."""
+    numbers, stray = read_numbers(column)
+    if (wrong := stray | np.isinf(numbers)).any():
+        raise ValueError(
+            f"{place(column, wrong)}, where a finite number is expected. "
+            "Correct the cell, or leave it empty."
+        )
+    return numbers.to_numpy()
+
+
+def label_key(label: object) -> str:
+    """What spellings of one label share: 'Yes ' and 'yes', or '07', '7' and '7.0'."""
+    key = fold(label)
+    return re.sub(r"^(-?)0*(\d+)(?:\.0*)?$", r"\1\2", key)
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    """The cells as text, each label in its commonest spelling."""
+    text = as_text(column)
+    commonest: dict[str, str] = {}
+    spelling = {
+        label: commonest.setdefault(label_key(label), tidy(label))
+        for label in text.value_counts().index
+    }
+    return text.map(spelling).astype("str")
