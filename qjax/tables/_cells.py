@@ -40,6 +40,11 @@ def place(column: pd.Series, wrong: pd.Series | np.ndarray) -> str:
     )
 
 
+def is_numeric(column: pd.Series) -> bool:
+    """True and false are labels, so that a gap in the column does not change its kind."""
+    return column.dtype.kind in "iuf"
+
+
 def as_text(column: pd.Series) -> pd.Series:
     text = column.astype("str").str.strip()
     return text.mask(text.isin(MISSING))
@@ -51,20 +56,26 @@ def _parse(text: pd.Series, decimal: str) -> pd.Series:
     return bare.str.replace(",", ".").astype(float)
 
 
+def _without_unit(text: pd.Series) -> pd.Series:
+    """Where most cells carry a unit, remove the commonest, and blank the cells that lack it."""
+    units = text.dropna().head(100).str.extract(f"({_UNIT})")[0]
+    if 2 * units.count() <= len(units):
+        return text
+    unit = units.mode().iloc[0]
+    bare = text.str.removeprefix(unit).str.removesuffix(unit)
+    return bare.where(bare != text)
+
+
 def read_numbers(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, pd.Series]:
     """The cells as floats, and a mask of those that are neither a number nor missing."""
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
+    if is_numeric(column):
         return column.astype(float), pd.Series(False, column.index)
     text = as_text(column).str.normalize("NFKC")
     text = text.mask(text.str.lower().isin(MISSING_NUMBER)).str.replace("−", "-")
     text = text.str.replace(r"^\((.*\d)\)$", r"-\1", regex=True)  # accountants' (5)
     text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
-    filled = text.dropna()
-    if len(filled) and (unit := re.search(_UNIT, filled.iloc[0])):
-        bare = text.str.removesuffix(unit[0]) if unit.start() else text.str.removeprefix(unit[0])
-        if (bare.dropna() != filled).all():  # only a unit that every cell shares
-            text = bare
-    point, comma = _parse(text, "."), _parse(text, ",")
+    bare = _without_unit(text)
+    point, comma = _parse(bare, "."), _parse(bare, ",")
     if point.count() != comma.count():
         decimal = "." if point.count() > comma.count() else ","
     elif decimal is None and (differ := point.notna() & (point != comma)).any():
@@ -85,7 +96,9 @@ def holds_numbers(column: pd.Series) -> bool:
     if numbers.nunique() <= 10 and words.min() >= max(3, len(column) / 100):
         return False  # a short scale, such as 1, 2, 3+
     few_words = len(words) <= 3 and numbers.nunique() > len(words)
-    return bool(numbers.count() >= 4 * stray.sum() or few_words)
+    with_any_unit = as_text(column).str.fullmatch(rf"-?\d+(?:[.,]\d+)?(?:{_UNIT})?").sum()
+    mostly_numbers = max(numbers.count(), with_any_unit) >= 0.8 * (numbers.count() + stray.sum())
+    return bool(mostly_numbers or few_words)
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:

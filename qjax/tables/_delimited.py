@@ -25,8 +25,7 @@ _SEPARATORS = ["\t", ";", "|", ","]
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == _SPACES:
         lines, separator = (line.replace("\t", " ").strip() for line in lines), " "
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in row]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -52,7 +51,7 @@ def _check_widths(path: Path, separator: str, layout: Layout) -> None:
     width = len(layout.names)
     with path.open(encoding=_ENCODING) as file:
         for line, row in islice(enumerate(_split(file, separator), 1), layout.start, None):
-            if any(row) and len(row) != width:
+            if len(row) != width and "".join(row).strip():
                 raise ValueError(
                     f"Line {line}, which starts with {row[0][:40]!r}, has "
                     f"{counted(len(row), 'field')} where the table has {width}. Complete or remove "
@@ -75,7 +74,7 @@ def read_delimited(path: Path, header: bool | None) -> tuple[pd.DataFrame, Layou
     if len(head) == _HEAD_CHARACTERS and len(lines) > 1:
         lines.pop()  # cut short
     separator = _find_separator(lines[:HEAD_ROWS])
-    rows = list(islice(_split(lines, separator), HEAD_ROWS))
+    rows = [[cell.strip() for cell in row] for row in islice(_split(lines, separator), HEAD_ROWS)]
     check_size(n_rows, usual_width(rows)[0])
     layout = find_layout(rows, header)
     decimal = decimal_mark(chain.from_iterable(rows[layout.start :]))

@@ -75,8 +75,9 @@ def find_layout(rows: Rows, header: bool | None) -> Layout:
             header = not ((cells[top + 1 :] == cells[top]) & filled[top]).any(axis=0).mean() >= 0.5
         if header and (n_figures[top] or not numeric.any()):
             notes.append(f"Took line {top + 1} as the column names: {listed(rows[top])}.")
-        while not header and top and n_filled[top - 1] and not word[top - 1].any():
-            top -= 1  # data with many gaps
+        gappy = (n_words == 0) & (n_filled > word.any(axis=1))  # data, not a one-cell title
+        while not header and top and gappy[top - 1]:
+            top -= 1
     else:
         header = True
 
@@ -93,9 +94,11 @@ def find_layout(rows: Rows, header: bool | None) -> Layout:
     if not below:
         raise ValueError("The file has column names but no rows of data.")
     names, needed = rows[top], np.flatnonzero(filled[below].any(axis=0))[-1] + 1
-    if len(names) == needed - 1 > 1 and len(set(cells[below, 0])) == len(below):
-        if word[below, 0].all() or cells[below[0], 0] == "1":
-            names = ["", *names]  # R writes no name above its row names
+    if names[0] == "#" and len(names) == width + 1:
+        names = names[1:]  # as numpy.savetxt writes a header
+    row_names = word[below, 0].all() or list(cells[below[:2], 0]) == ["1", "2"]
+    if row_names and len(names) == needed - 1 > 1:
+        names = ["", *names]  # R writes no name above its row names
     if len(names) < needed or any(names[width:]):
         raise ValueError(
             f"Line {top + 1} has {counted(len(names), 'name')}, but the rows have "

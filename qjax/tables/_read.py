@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import math
 import os
 import re
 import zipfile
@@ -13,7 +14,7 @@ import pandas as pd
 from qjax.tables._cells import as_text, decimal_mark, read_numbers
 from qjax.tables._delimited import read_delimited
 from qjax.tables._layout import HEAD_ROWS, Layout, find_layout
-from qjax.tables._limits import MAX_WORKBOOK_CELLS, check_size
+from qjax.tables._limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_size
 from qjax.tables._names import default_names, fold, listed, unique_names
 
 BUILT_IN_TABLES = ("breast-cancer", "wine", "iris", "digits", "diabetes")
@@ -21,12 +22,15 @@ BUILT_IN_TABLES = ("breast-cancer", "wine", "iris", "digits", "diabetes")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 
 
-def read_table(source: str | os.PathLike[str], *, header: bool | None = None) -> pd.DataFrame:
+def read_table(
+    source: str | os.PathLike[str], *, header: bool | None = None, sheet: str | None = None
+) -> pd.DataFrame:
     """Read delimited text, .xlsx, .parquet or .npy, or one of `BUILT_IN_TABLES`.
 
     The index holds each row's line in the file, from 1, so that later messages can name it.
     `table.attrs["notes"]` lists what was skipped or assumed. `header` says whether text or a
-    sheet has column names, for the rare file where that cannot be seen.
+    sheet has column names, for the rare file where that cannot be seen. `sheet` defaults to a
+    workbook's largest.
 
     >>> read_table("iris")["target"].iloc[0]
     'setosa'
@@ -44,7 +48,7 @@ def read_table(source: str | os.PathLike[str], *, header: bool | None = None) ->
             raise ValueError("A pipe or device cannot be read twice. Save the table as a file.")
         match path.suffix.lower():
             case ".xlsx" | ".xlsm":
-                return _tidy(*_read_workbook(path, header))
+                return _tidy(*_read_workbook(path, header, sheet))
             case ".parquet" | ".pq":
                 return _tidy(*_read_parquet(path))
             case ".npy":
@@ -98,21 +102,32 @@ def _read_parquet(path: Path) -> tuple[pd.DataFrame, Layout]:
     return _numbered(table.reset_index(named) if named else table)
 
 
-def _read_workbook(path: Path, header: bool | None) -> tuple[pd.DataFrame, Layout, str | None]:
+def _read_workbook(
+    path: Path, header: bool | None, sheet: str | None
+) -> tuple[pd.DataFrame, Layout, str | None]:
+    if path.stat().st_size > MAX_WORKBOOK_BYTES:
+        raise ValueError(f"The workbook is over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
-            sheets = [sheet for sheet in book.book.worksheets if sheet.sheet_state == "visible"]
-            for sheet in sheets:
-                check_size(sheet.max_row or 0, sheet.max_column or 0, MAX_WORKBOOK_CELLS)
-                cells = book.parse(sheet.title, header=None, dtype=object, na_filter=False)
-                if len(cells):
-                    break
+            shapes = {
+                page.title: (page.max_row or sum(1 for _ in page.rows), page.max_column or 1)
+                for page in book.book.worksheets
+                if page.sheet_state == "visible" or page.title == sheet
+            }
+            if sheet is None:  # a cover sheet often comes first
+                sheet = max(shapes, key=lambda title: math.prod(shapes[title]))
+            elif sheet not in shapes:
+                raise ValueError(f"There is no sheet {sheet!r}, only {listed(shapes)}.")
+            check_size(*shapes[sheet], MAX_WORKBOOK_CELLS)
+            cells = pd.read_excel(
+                book, sheet_name=sheet, header=None, dtype=object, na_filter=False
+            )
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:  # the last is malformed XML
         raise ValueError("The workbook is damaged, encrypted or not in .xlsx format.") from error
     head = cells.head(HEAD_ROWS).fillna("")
     layout = find_layout([[str(cell).strip() for cell in row] for row in head.to_numpy()], header)
-    if len(sheets) > 1:
-        layout.notes.insert(0, f"Read the sheet {sheet.title!r}, the first that holds anything.")
+    if len(shapes) > 1:
+        layout.notes.insert(0, f"Read the sheet {sheet!r}, of {listed(shapes)}.")
     cells.index = pd.RangeIndex(1, len(cells) + 1, name="row")
     cells = cells.iloc[layout.start :]
     typed = (cell for cell in head.to_numpy().flat if isinstance(cell, str))
@@ -136,10 +151,11 @@ def _tidy(table: pd.DataFrame, layout: Layout, decimal: str | None = None) -> pd
     if not keep.any():
         raise ValueError("The table has no rows of data.")
     last = np.flatnonzero(keep)[-1]
-    label = table.iloc[last].dropna().head(1)
-    if _SUMMARY.fullmatch(str(label.item())) and (table[label.index[0]] == label.item()).sum() == 1:
+    first_filled = table.iloc[:, filled.iloc[last].argmax()]
+    label = first_filled.iloc[last]
+    if _SUMMARY.fullmatch(str(label)) and (first_filled == label).sum() == 1:
         keep[last] = False
-        notes.append(f"Skipped the last row, a summary marked {label.item()!r}.")
+        notes.append(f"Skipped the last row, a summary marked {label!r}.")
     table = (table if keep.all() else table[keep]).drop(columns=spacers)
 
     for name in table.columns.intersection(texts):
@@ -147,6 +163,10 @@ def _tidy(table: pd.DataFrame, layout: Layout, decimal: str | None = None) -> pd
         with contextlib.suppress(ValueError):
             numbers, stray = read_numbers(table[name], decimal)
             if numbers.count() and not stray.any():
+                respelt = numbers.notna() & (numbers != pd.to_numeric(table[name], errors="coerce"))
+                if respelt.any():
+                    cell, number = table[name][respelt].iloc[0], numbers[respelt].iloc[0]
+                    notes.append(f"Read {name!r} as numbers, such as {cell!r} as {number:.10g}.")
                 table[name] = numbers
     table.attrs = {"notes": notes}
     return table

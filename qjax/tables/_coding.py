@@ -1,0 +1,191 @@
+"""Columns of any kind as numbers: learned from training rows, applied to any table by name."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from qjax.tables._cells import as_labels, as_numbers, holds_numbers, is_numeric, label_key
+from qjax.tables._dates import as_days, holds_dates
+from qjax.tables._identifiers import has_id_name, is_whole, names_rows, numbers_rows
+from qjax.tables._names import counted, find_column, listed, match_name, suggestion
+
+MAX_CATEGORIES = 20
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    kind: Literal["number", "date", "category"]
+    fill: float = 0.0  # the training median
+    date_format: str = ""
+    categories: list[str] = field(default_factory=list)  # the commonest first
+    rare: list[str] = field(default_factory=list)  # seen, but with no output of their own
+
+    @property
+    def indicated(self) -> list[str]:
+        """The categories that get an output. Of two, one says it all."""
+        return self.categories[1:] if len(self.categories) == 2 else self.categories
+
+    @property
+    def outputs(self) -> list[str]:
+        return [f"{self.name}={category}" for category in self.indicated] or [self.name]
+
+    def encode(self, column: pd.Series) -> tuple[np.ndarray, int, list[str]]:
+        """The outputs, the number of cells filled, and the unseen categories."""
+        if self.kind != "category":
+            dated = self.kind == "date"
+            values = as_days(column, self.date_format)[0] if dated else as_numbers(column)
+            missing = np.isnan(values)
+            return np.where(missing, self.fill, values)[:, None], int(missing.sum()), []
+        labels = as_labels(column)
+        codes, found = pd.factorize(labels.fillna(self.categories[0]))
+        keys = [label_key(label) for label in found]
+        seen = {label_key(label) for label in self.categories + self.rare}
+        unseen = np.array([key not in seen for key in keys], dtype=bool)
+        indicated = [label_key(label) for label in self.indicated]
+        outputs = np.equal.outer(np.array(keys, dtype=str), indicated).astype(float)
+        if len(indicated) == 1:
+            outputs[unseen] = 0.5  # 0 would claim the other category
+        return outputs[codes], int(labels.isna().sum()), list(found[unseen])
+
+
+def _learn(column: pd.Series, kept: bool) -> _Column | str:
+    """How to encode a column, or what it is that makes it useless."""
+    name = str(column.name)
+    id_name = has_id_name(name) and not kept
+    distinct = column.nunique()
+    if distinct < 2:
+        return "constant" if distinct else "empty"
+    if is_numeric(column) or (not id_name and holds_numbers(column)):
+        values = as_numbers(column)
+        if not kept and numbers_rows(column, values):
+            return "identifier"
+        # An ID with fractions is a measurement, such as an inner diameter.
+        if not (id_name and is_whole(values[~np.isnan(values)])):
+            return _Column(name, "number", float(np.nanmedian(values)))
+    elif holds_dates(column):
+        days, date_format = as_days(column)
+        return _Column(name, "date", float(np.nanmedian(days)), date_format)
+    counts = as_labels(column).value_counts().sort_index()
+    if len(counts) < 2:
+        return "constant" if len(counts) else "empty"
+    if (names_rows(counts) and not kept) or (id_name and len(counts) > MAX_CATEGORIES):
+        return "identifier"
+    ranked = list(counts.sort_values(ascending=False, kind="stable").index)
+    return _Column(
+        name, "category", categories=ranked[:MAX_CATEGORIES], rare=ranked[MAX_CATEGORIES:]
+    )
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A fixed map from a table's columns to a matrix of finite floats.
+
+    >>> coding = Coding.learn(pd.DataFrame({"mass": [1, 2, 6], "sex": ["f", "m", "f"]}))
+    >>> coding.names, coding.sources
+    (['mass', 'sex=m'], ['mass', 'sex'])
+    >>> coding.apply(pd.DataFrame({"Sex": ["M"], "mass": [None]}))[0]
+    array([[2., 1.]])
+    """
+
+    _columns: list[_Column]
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def learn(cls, table: pd.DataFrame, *, keep: Iterable[str | int] = ()) -> "Coding":
+        """Learn from training rows. Columns in `keep` are never taken for identifiers."""
+        kept = {find_column(table.columns, name) for name in keep}
+        learned = {name: _learn(table[name], name in kept) for name in table.columns}
+        columns = [column for column in learned.values() if isinstance(column, _Column)]
+        notes = [
+            f"Left out {counted(len(names), f'{reason} column')}: {listed(names)}."
+            for reason in ("identifier", "constant", "empty")
+            if (names := [name for name in learned if learned[name] == reason])
+        ]
+        if not columns:
+            raise ValueError(" ".join(["No column is left to learn from.", *notes]))
+        for column in columns:
+            if column.kind == "date":
+                notes.append(f"Read {column.name!r} as dates, counted in days.")
+            elif column.kind == "category":
+                pooled = f" Pooled {len(column.rare):,} rarer ones." if column.rare else ""
+                notes.append(
+                    f"Encoded {column.name!r} as {len(column.categories)} categories: "
+                    f"{listed(column.categories)}.{pooled}"
+                )
+        return cls(columns, notes)
+
+    @property
+    def columns(self) -> list[str]:
+        """The table columns that are read."""
+        return [column.name for column in self._columns]
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each output, such as `mass` or `island=Dream`."""
+        return [name for column in self._columns for name in column.outputs]
+
+    @property
+    def sources(self) -> list[str]:
+        """The table column behind each output."""
+        return [column.name for column in self._columns for _ in column.outputs]
+
+    def restrict(self, columns: Iterable[str]) -> "Coding":
+        """The coding of these table columns alone, in their original order."""
+        wanted = {find_column(self.columns, name) for name in columns}
+        return Coding([column for column in self._columns if column.name in wanted])
+
+    def apply(self, table: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+        """The (rows, outputs) matrix, and notes on cells that were filled or new."""
+        available = list(table.columns)
+        found = {name: match_name(available, name) for name in self.columns}
+        if absent := [name for name, match in found.items() if match is None]:
+            spare = [name for name in available if name not in found.values()]
+            raise ValueError(
+                f"The table lacks {counted(len(absent), 'column')} that the model reads: "
+                f"{listed(absent, 20)}. {suggestion(spare, absent[0]) if spare else ''}".strip()
+            )
+        matrix = np.empty((len(table), len(self.names)), order="F")
+        start, filled, notes = 0, {}, []
+        for column in self._columns:
+            outputs, n_filled, unseen = column.encode(table[found[column.name]])
+            matrix[:, start : start + outputs.shape[1]] = outputs
+            start += outputs.shape[1]
+            if n_filled:
+                filled[column.name] = n_filled
+            if unseen:
+                notes.append(
+                    f"Column {column.name!r} holds categories that the training rows did not: "
+                    f"{listed(unseen)}. They count as none of the known ones."
+                )
+        if filled:
+            notes.append(
+                f"Filled {counted(sum(filled.values()), 'missing cell')} in {listed(filled)} "
+                "with the training rows' median or commonest category."
+            )
+        return matrix, notes
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data for `json.dumps`."""
+        columns = [asdict(column) for column in self._columns]
+        return {"version": _VERSION, "columns": columns, "notes": list(self.notes)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Coding":
+        try:
+            if data["version"] != _VERSION:
+                raise ValueError(
+                    f"it has version {data['version']!r}, and this qjax reads {_VERSION}"
+                )
+            columns = [_Column(**column) for column in data["columns"]]
+            for column in columns:
+                kinds = ["category"] if column.categories else ["number", "date"]
+                if column.kind not in kinds or not np.isfinite(column.fill):
+                    raise ValueError(f"the entry for {column.name!r} is damaged")
+            return cls(columns, list(data["notes"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"The saved column coding cannot be read: {error}.") from error

@@ -1,0 +1,236 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qjax.tables import Coding, _limits, find_column, read_table, split_target
+
+CLEAN = "site,mass,gain\nred oak,1200.5,-1.25\npine,980.0,0.5\nélm,3100.25,2.0\npine,15.5,-3.5\n"
+BODY = CLEAN.partition("\n")[2]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+EXPECTED = {
+    "site": ["red oak", "pine", "élm", "pine"],
+    "mass": [1200.5, 980.0, 3100.25, 15.5],
+    "gain": [-1.25, 0.5, 2.0, -3.5],
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(path, **options)
+
+    return read_text
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "carriage returns": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", "  ").replace("red oak", '"red oak"').replace("\np", "\n \np"),
+    "padding": CLEAN.replace(",", " , "),
+    "decimal commas": GERMAN,
+    "thousands points": GERMAN.replace("1200", "1.200"),
+    "thousands commas": CLEAN.replace("1200.5", '"1,200.5"'),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "accountants' minus": CLEAN.replace("-1.25", "(1.25)"),
+    "units in cells": "site,mass,gain\n" + BODY.replace("\n", " kg\n"),
+    "title": "Trees, by site\n\n" + CLEAN,
+    "padded title": "Trees,,\nExported,2024,\n,,\n" + CLEAN,
+    "separator line": "sep=;\n" + GERMAN,
+    "group names": "place,size,size\n" + CLEAN,
+    "units row": "site,mass,gain\n,kg,%\n" + BODY,
+    "empty rows": CLEAN.replace("\npine", "\n\n,,\n  \npine"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators in the data": "site,mass,gain\n" + BODY.replace("\n", ",\n"),
+    "totals": CLEAN + "Total,5296.25,-2.25\n",
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_every_form_gives_the_clean_table(read, form):
+    assert read(SAME_TABLE[form]).to_dict("list") == EXPECTED
+
+
+def test_rows_keep_their_lines_and_skipped_ones_are_noted(read):
+    table = read("Trees\n" + CLEAN.replace("\nélm", "\n\nélm"))
+    assert list(table.index) == [3, 4, 6, 7]
+    assert table.attrs["notes"] == ["Skipped 1 line above the table: 'Trees'."]
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "n_rows"),
+    [
+        (BODY, ["x0", "x1", "x2"], 4),
+        ("fir,NA,NA\n" + BODY, ["x0", "x1", "x2"], 5),
+        ("1,5;2,5\n3,5;4,5\n", ["x0", "x1"], 2),
+        ("1,5 2,5\n3,5 4,5\n", ["x0", "x1"], 2),
+        ("a,u\nb,u\na,v\n", ["x0", "x1"], 3),
+        ("size,hue\nbig,red\nbig,tan\n", ["size", "hue"], 2),
+        ("0,1,2\n.5,.1,.3\n.2,.9,.4\n", ["0", "1", "2"], 2),
+        ("site,2020,2021,2022\na,5,1,3\nb,2,9,4\n", ["site", "2020", "2021", "2022"], 2),
+        ("400,450,yield\n.5,.1,.3\n.2,.9,.4\n", ["400", "450", "yield"], 2),
+        (",a,b\n0,.1,.3\n1,.9,.4\n", ["Unnamed: 0", "a", "b"], 2),
+        ('"a" "b"\n"1" .1 .3\n"2" .9 .4\n', ["Unnamed: 0", "a", "b"], 2),
+        ("# a b\n.1 .3\n.9 .4\n", ["a", "b"], 2),
+        ("a,a,b\n5,1,3\n2,9,4\n", ["a", "a.1", "b"], 2),
+        ("a,b,c\n5,,\n2,9,4\n3,1,4\n", ["a", "b", "c"], 3),
+        ("a,b,c\n5,,\n", ["a", "b", "c"], 1),
+        ("a,b,c\n5,1,u\n", ["a", "b", "c"], 1),
+        ("a,b,c,d\n1,,,\n,2,,\n,,3,\n,,,4\n", ["a", "b", "c", "d"], 4),
+        ("mass\n1.5\n2.5\n", ["mass"], 2),
+    ],
+)
+def test_header_is_found(read, text, names, n_rows):
+    table = read(text)
+    assert (list(table.columns), len(table)) == (names, n_rows)
+
+
+def test_header_can_be_stated(read):
+    assert list(read("7,3\n1,2\n", header=True).columns) == ["7", "3"]
+    assert len(read("0,1,2\n5,1,3\n", header=False)) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("site,mass\n", "no rows of data"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ('{"a": 1, "b": 2}', "JSON"),
+        (CLEAN + "fir,1.5\n", "Line 6, .* 2 fields"),
+        (CLEAN + "fir,1,5,2\n", "Line 6, .* 4 fields"),
+        (CLEAN + 'fir,1.5,"2\n', "quote"),
+        ("mass,gain\n1,5,2,5\n3,5,4,5\n", "Line 1 has 2 names"),
+        ("mass\n1,5\n3,5\n", "Line 1 has 1 name"),
+    ],
+)
+def test_bad_text_names_its_cause(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_thousands_or_decimals_is_not_guessed(read):
+    with pytest.raises(ValueError, match="'a' holds '1,234' in line 2, and no cell shows"):
+        Coding.learn(read("a;b\n1,234;1\n2,500;2\n"))
+    assert list(read("a;b\n1,234;1,5\n2,500;2\n")["a"]) == [1.234, 2.5]
+    assert list(read("a;b\n1,234;1.5\n2,500;2\n")["a"]) == [1234, 2500]
+
+
+def test_none_is_a_label_among_words_and_a_gap_among_numbers(read):
+    table = read("drug,dose\nNone,None\naspirin,2\nNA,3\n")
+    assert list(table["drug"].fillna("gap")) == ["None", "aspirin", "gap"]
+    np.testing.assert_array_equal(table["dose"], [np.nan, 2, 3])
+
+
+def test_stray_word_beyond_the_first_chunk_is_found(read):
+    row = ";".join(["0,5"] * 300) + "\n"
+    table = read(row * 2500 + row.replace("0,5", "oops", 1))
+    with pytest.raises(ValueError, match="'oops' in line 2501"):
+        split_target(table, 0)
+
+
+def test_workbook_is_read_from_its_largest_sheet(tmp_path):
+    path = tmp_path / "book.XLSX"
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
+        pd.DataFrame({"about": ["trees"]}).to_excel(book, sheet_name="Cover", index=False)
+        pd.DataFrame(EXPECTED).to_excel(
+            book, sheet_name="Data", index=False, startrow=2, startcol=1
+        )
+    table = read_table(path)
+    assert table.to_dict("list") == EXPECTED
+    assert list(table.index) == [4, 5, 6, 7]
+    assert read_table(path, sheet="Cover").to_dict("list") == {"about": ["trees"]}
+
+
+def test_parquet_keeps_a_named_index(tmp_path):
+    pd.DataFrame(EXPECTED).astype({"site": "category"}).set_index("site").to_parquet(
+        tmp_path / "t.parquet"
+    )
+    assert read_table(tmp_path / "t.parquet").to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("array", "expected"),
+    [
+        (np.array([[1, 2], [3, 4]], ">f4"), {"x0": [1, 3], "x1": [2, 4]}),
+        (np.array([1, 2]), {"x0": [1, 2]}),
+        (np.array([(1, "u"), (2, "v")], [("a", int), ("b", "S1")]), {"a": [1, 2], "b": ["u", "v"]}),
+    ],
+)
+def test_arrays(tmp_path, array, expected):
+    np.save(tmp_path / "t.npy", array)
+    assert read_table(tmp_path / "t.npy").to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    ("array", "message"), [(np.array([{}]), "pickles"), (np.zeros((2, 2, 2)), "shape")]
+)
+def test_bad_arrays(tmp_path, array, message):
+    np.save(tmp_path / "t.npy", array)
+    with pytest.raises(ValueError, match=message):
+        read_table(tmp_path / "t.npy")
+
+
+@pytest.mark.parametrize("name", ["t.npy", "t.parquet", "t.xlsx"])
+def test_damaged_file_is_named(tmp_path, name):
+    (tmp_path / name).write_text(CLEAN)
+    with pytest.raises(ValueError, match=name):
+        read_table(tmp_path / name)
+
+
+def test_oversized_input_is_refused(read):
+    with pytest.raises(ValueError, match="too large"):
+        read("1," * _limits.MAX_COLUMNS + "1\n")
+
+
+def test_built_in_tables():
+    table = read_table("Breast_Cancer")
+    assert table.shape == (569, 31)
+    assert table["target"].value_counts().to_dict() == {"benign": 357, "malignant": 212}
+    kinds = [split_target(read_table(name), -1)[1].kind for name in ("digits", "diabetes")]
+    assert kinds == ["classes", "numbers"]
+    with pytest.raises(FileNotFoundError, match="breast-cancer"):
+        read_table("brest-cancer")
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "kind", "shape", "corner"),
+    [
+        ("yeast.data", -1, "classes", (1484, 8), 0.58),
+        ("HTRU_2.csv", "class", "classes", (17898, 8), 140.5625),
+        ("winequality-red.csv", "quality", "numbers", (1599, 11), 7.4),
+        ("penguins.csv", "species", "classes", (344, 9), 0),
+    ],
+)
+def test_public_tables(shared_data, name, column, kind, shape, corner):
+    table, target = split_target(read_table(shared_data / name), column)
+    x, _ = Coding.learn(table).apply(table)
+    assert (target.kind, x.shape, x[0, 0]) == (kind, shape, corner)
+    assert np.isfinite(x).all()
+
+
+def test_find_column():
+    names = ["Body mass", "1", "k", "K"]
+    assert [find_column(names, c) for c in (" body MASS", "1", "0", -1, "k")] == [
+        "Body mass",
+        "1",
+        "Body mass",
+        "K",
+        "k",
+    ]
+    for wanted, message in [("body mas", "mean 'Body mass'"), (4, "0 to 3"), ("k ", "exact")]:
+        with pytest.raises(ValueError, match=message):
+            find_column(names, wanted)
+
+
+def test_jax_is_not_imported():
+    code = "import sys, qjax.tables; sys.exit('jax' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
