@@ -84,6 +84,7 @@ def test_rows_keep_their_lines_and_skipped_ones_are_noted(read):
         ("a,b,c\n5,,\n", ["a", "b", "c"], 1),
         ("a,b,c\n5,1,u\n", ["a", "b", "c"], 1),
         ("a,b,c,d\n1,,,\n,2,,\n,,3,\n,,,4\n", ["a", "b", "c", "d"], 4),
+        ("7nm,8nm,9nm\n.5,.1,.3\n.2,.9,.4\n", ["7nm", "8nm", "9nm"], 2),
         ("mass\n1.5\n2.5\n", ["mass"], 2),
     ],
 )
@@ -121,6 +122,7 @@ def test_thousands_or_decimals_is_not_guessed(read):
     with pytest.raises(ValueError, match="'a' holds '1,234' in line 2, and no cell shows"):
         Coding.learn(read("a;b\n1,234;1\n2,500;2\n"))
     assert list(read("a;b\n1,234;1,5\n2,500;2\n")["a"]) == [1.234, 2.5]
+    assert list(read('a,b\n1.234,"1,5"\n2.500,2\n')["a"]) == [1234, 2500]
     assert list(read("a;b\n1,234;1.5\n2,500;2\n")["a"]) == [1234, 2500]
 
 

@@ -78,8 +78,7 @@ def read_delimited(path: Path, header: bool | None) -> tuple[pd.DataFrame, Layou
     check_size(n_rows, usual_width(rows)[0])
     layout = find_layout(rows, header)
     decimal = decimal_mark(chain.from_iterable(rows[layout.start :]))
-    # A cell such as "1,2" in quotes is no reason to change how the unquoted numbers are read.
-    parsed_decimal = "," if decimal == "," != separator else "."
+    parsed_decimal = decimal or "."
 
     try:
         with path.open(encoding=_ENCODING) as file, warnings.catch_warnings():

@@ -14,6 +14,7 @@ Rows = list[list[str]]
 
 # Loose on purpose: dates, and numbers with a unit, are not column names either.
 _FIGURE = re.compile(r"\W*\d[\d\WeET]*[^\W\d]{0,3}|[-+]?[iI]nf")
+_AXIS_LABEL = re.compile(r"(\d+(?:\.\d+)?) ?[A-Za-z]{0,3}")
 _NOT_WORDS = {*MISSING, *MISSING_NUMBER}
 
 
@@ -33,7 +34,7 @@ def usual_width(rows: Rows) -> tuple[int, float]:
 
 def _is_axis(row: list[str]) -> bool:
     """Whether the numbers run like column labels: 0, 1, 2, or years, or wavelengths."""
-    numbers = [float(cell) for cell in row if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    numbers = [float(found[1]) for cell in row if (found := _AXIS_LABEL.fullmatch(cell))]
     steps = np.diff(numbers)
     ordered = bool((steps > 0).all() or (steps < 0).all())
     even = len(steps) >= 2 and set(steps) == {1.0}
