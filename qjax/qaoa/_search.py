@@ -1,0 +1,67 @@
+"""Exhaustive search over bit strings, one tile at a time."""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from qjax.qaoa._problems import Diagonal, Ising, Problem, check_problem
+from qjax.simulator._layers import index_bits
+
+
+def max_search_bits() -> int:
+    """Time, not memory, limits the search: each bit doubles it."""
+    return 35 if jax.default_backend() == "cpu" else 43
+
+
+def brute_force(problem: Problem, *, maximize: bool = True) -> np.ndarray:
+    """The bits with the highest H, or the lowest. An `Ising` never has all 2**m values held.
+
+    >>> qjax.qaoa.brute_force(qjax.qaoa.Ising([[0, -1], [0, 0]], fields=[-1, 0]))
+    array([1, 0], dtype=uint8)
+    """
+    check_problem(problem)
+    if isinstance(problem, Diagonal):
+        best = problem.values.argmax() if maximize else problem.values.argmin()
+        return np.asarray(index_bits(jnp.asarray(best), problem.n_qubits), np.uint8)
+    limit = max_search_bits() + problem.flip_symmetric
+    if problem.n_qubits > limit:
+        raise ValueError(
+            f"{problem.n_qubits} variables are too many for an exhaustive search: this device "
+            f"takes at most {limit}."
+        )
+    signed = problem if maximize else jax.tree.map(lambda leaf: -leaf, problem)
+    return np.asarray(_search_ising(signed))
+
+
+@jax.jit
+def _search_ising(problem: Ising) -> Array:
+    return tiled_argmax(problem.table, problem.n_qubits, first_bit_zero=problem.flip_symmetric)
+
+
+def tiled_argmax(
+    table: Callable[[Array, Array], Array], n_bits: int, *, first_bit_zero: bool
+) -> Array:
+    """The best bit string, where `table(heads, tails)` scores every head joined to every tail.
+
+    Heads and tails are counted apart, so no index needs more than 31 bits.
+    """
+    most_rows, most_columns = (8, 10) if jax.default_backend() == "cpu" else (14, 14)
+    n_free = n_bits - first_bit_zero
+    column_bits = min(n_free // 2, most_columns)
+    row_bits = min(n_free - column_bits, most_rows)
+    tails = index_bits(jnp.arange(1 << column_bits), column_bits)
+    head_bits = partial(index_bits, width=n_bits - column_bits)
+
+    def heads_of(tile: Array) -> Array:
+        return head_bits((tile << row_bits) + jnp.arange(1 << row_bits))
+
+    # A maximum is cheaper than its position, which only the winning tile needs.
+    tiles = jnp.arange(1 << (n_free - column_bits - row_bits))
+    heads = heads_of(jax.lax.map(lambda tile: table(heads_of(tile), tails).max(), tiles).argmax())
+    scores = table(heads, tails)
+    row, column = jnp.unravel_index(scores.argmax(), scores.shape)
+    return jnp.concatenate([heads[row], tails[column]]).astype(jnp.uint8)
