@@ -1,0 +1,1 @@
+from ._coreset_kmeans import CoresetKMeans as CoresetKMeans

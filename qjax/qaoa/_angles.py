@@ -32,7 +32,7 @@ def energy_scale(problem: Problem) -> float:
     """√(Var H / m) over all bit strings, or 1 for a constant H. Good γ are below 1 / scale."""
     check_problem(problem)
     if isinstance(problem, Diagonal):
-        variance = np.var(np.asarray(problem.values), dtype=np.float64)
+        variance = float(np.var(np.asarray(problem.values), dtype=np.float64))
     else:
         strengths = jax.tree.leaves((problem.couplings, problem.fields))
         variance = sum(np.sum(np.square(part, dtype=np.float64)) for part in strengths)

@@ -1,0 +1,173 @@
+"""Clustering quality: the comparison of Tomesh et al. (arXiv:2004.14970), and qjax's defaults."""
+
+import sys
+from functools import partial
+
+import jax
+import numpy as np
+import pandas as pd
+from sklearn.cluster import BisectingKMeans, KMeans
+
+from benchmarks.harness import Options, Tables, shared_table
+from qjax import CoresetKMeans, clustering, plots, qaoa
+from qjax.datasets import rare_clusters
+from qjax.tables import read_table
+
+# The paper's cost of 2-means on its coreset, over that of 2-means on all rows, by coreset size.
+PUBLISHED = {
+    "Yeast": {5: 1.139, 10: 1.081, 20: 1.060},
+    "HTRU2": {5: 1.028, 10: 1.095, 20: 1.016},
+    "Synthetic": {5: 1.361, 10: 1.188, 20: 1.079},
+}
+COMPARED_CORESETS = ["microclusters", "sensitivity"]
+ORDERS = {"order 0": 0, "order 1": 1, "order 2": 2, "exact": "exact"}
+
+
+def run(options: Options) -> Tables:
+    seeds = range(2 if options.quick else 10)
+    n_trials = 4 if options.quick else 100
+    comparison, defaults, bisecting, optimum = [], [], [], []
+    for name, x in data_sets(options).items():
+        print(f"Clustering {name}, {x.shape[0]} × {x.shape[1]}", file=sys.stderr)
+        reference = cost(x, KMeans(2, n_init=10, random_state=0).fit(x).cluster_centers_)
+        table = paper_comparison(name, x, reference, seeds)
+        bars = table.set_index(table["method"] + ", m = " + table["m"].astype(str))
+        bars = bars[["best", "published"]].rename(columns={"best": f"best of {len(seeds)}"})
+        figure = plots.cost_bars(bars.dropna(axis=1, how="all"), title=name)
+        figure.savefig(options.out / f"clustering-{name}.png")
+        comparison.append(table)
+        defaults.append(default_quality(name, x, reference, seeds))
+        bisecting.append(against_bisecting(name, x, seeds, [3] if options.quick else range(3, 9)))
+        optimum += [optimum_rate(name, x, method, n_trials) for method in COMPARED_CORESETS]
+    return {
+        "The paper's comparison: cost over that of KMeans(2, n_init=10)": pd.concat(comparison),
+        "CoresetKMeans with defaults: cost over that of KMeans(2, n_init=10)": pd.DataFrame(
+            defaults
+        ),
+        "CoresetKMeans over BisectingKMeans: ratio of median costs": pd.DataFrame(bisecting),
+        "Optimum of a 16-point coreset: Dinkelbach with QAOA, 1,024 shots a round": pd.DataFrame(
+            optimum
+        ),
+        "Optimum of random coresets with an exact inner solver": exact_dinkelbach(2 * n_trials),
+    }
+
+
+def data_sets(options: Options) -> dict[str, np.ndarray]:
+    found = {}
+    for name, file in [("Yeast", "yeast.data"), ("HTRU2", "HTRU_2.csv")]:
+        if path := shared_table(file):
+            found[name] = numeric_rows(path)[:, :8]
+    shape = {"n_rows": 4000, "n_features": 64} if options.quick else {}
+    found["Synthetic"] = rare_clusters(jax.random.key(0), **shape).astype(np.float64)
+    return found | {path.name: numeric_rows(path) for path in options.tables}
+
+
+def numeric_rows(path) -> np.ndarray:
+    numbers = read_table(path).select_dtypes("number").dropna(axis=1, how="all").dropna()
+    if numbers.empty:
+        raise SystemExit(f"{path} has no complete rows of numbers to cluster.")
+    return numbers.to_numpy(np.float64)
+
+
+def cost(x, centers) -> float:
+    return clustering.assign(x, centers)[1]
+
+
+def paper_comparison(name, x, reference, seeds) -> pd.DataFrame:
+    """Each method cuts the coresets of all seeds; Taylor orders are centred on all rows."""
+    rows, origin = [], x.mean(axis=0)
+
+    def add(method, size, all_centers, published=None):
+        ratios = np.array([cost(x, centers) for centers in all_centers]) / reference
+        summary = {"best": ratios.min(), "mean": ratios.mean(), "worst": ratios.max()}
+        rows.append({"data": name, "method": method, "m": size, **summary, "published": published})
+
+    def two_means(coreset):
+        kmeans = KMeans(2, n_init=10, random_state=0)
+        return kmeans.fit(coreset.points, sample_weight=coreset.weights).cluster_centers_
+
+    def coresets(size, method):
+        return [
+            clustering.build_coreset(x, size, key=jax.random.key(s), method=method) for s in seeds
+        ]
+
+    def by_qaoa(drawn):
+        keys = jax.random.split(jax.random.key(0), len(drawn))
+        return [
+            clustering.split_coreset(c, key=k).centers for c, k in zip(drawn, keys, strict=True)
+        ]
+
+    sizes = [5, 10, 20, 40]
+    for size in sizes:
+        add("uniform sample, 2-means", size, map(two_means, coresets(size, "uniform")))
+    drawn = {size: coresets(size, "sensitivity") for size in [*sizes, 16]}
+    for size in sizes:
+        published = PUBLISHED.get(name, {}).get(size)
+        add("coreset, 2-means", size, map(two_means, drawn[size]), published)
+    for size in [5, 10, 20]:
+        for label, order in ORDERS.items():
+            search = partial(clustering.best_partition, order=order, origin=origin)
+            add(f"coreset, {label}", size, [c.centers(search(c)) for c in drawn[size]])
+    for size in [10, 16]:
+        add("coreset, QAOA", size, by_qaoa(drawn[size]))
+    for size in [10, 16]:
+        add("micro-clusters, QAOA", size, by_qaoa(coresets(size, "microclusters")))
+    return pd.DataFrame(rows).astype({"published": float})
+
+
+def default_quality(name, x, reference, seeds) -> dict:
+    ratios = [CoresetKMeans(random_state=seed).fit(x).inertia_ / reference for seed in seeds]
+    excess = {"median excess, %": np.median(ratios), "worst excess, %": max(ratios)}
+    return {"data": name, "KMeans cost": reference} | {k: 100 * (v - 1) for k, v in excess.items()}
+
+
+def against_bisecting(name, x, seeds, cluster_counts) -> dict:
+    def median_cost(estimator, k):
+        return np.median([estimator(k, random_state=seed).fit(x).inertia_ for seed in seeds])
+
+    return {"data": name} | {
+        f"k = {k}": median_cost(CoresetKMeans, k) / median_cost(BisectingKMeans, k)
+        for k in cluster_counts
+    }
+
+
+def reaches_optimum(coreset, bits) -> bool:
+    best = clustering.diagonal(coreset).max()
+    return bool(clustering.energies(coreset, bits).max() >= best * (1 - 1e-9))
+
+
+def optimum_rate(name, x, method, n_trials) -> dict:
+    """Uniform shots get as many tries as QAOA took over all its rounds."""
+    trials = []
+    for seed in range(n_trials):
+        coreset_key, shot_key = jax.random.split(jax.random.key(seed))
+        coreset = clustering.build_coreset(x, 16, key=coreset_key, method=method)
+        split = clustering.split_coreset(coreset, key=shot_key)
+        n_shots = sum(len(round_.shots) for round_ in split.rounds)
+        uniform = np.random.default_rng(seed).integers(2, size=(n_shots, len(coreset)))
+        found = [reaches_optimum(coreset, bits) for bits in (split.bits, uniform)]
+        trials.append([*found, len(split.rounds), split.probability])
+    by_qaoa, by_chance, rounds, probabilities = np.transpose(trials)
+    return {
+        "data": name,
+        "coreset": method,
+        "trials": n_trials,
+        "QAOA": int(by_qaoa.sum()),
+        "uniform shots": int(by_chance.sum()),
+        "mean rounds": rounds.mean(),
+        "median probability": np.median(probabilities),
+        "uniform probability": split.uniform_probability,
+    }
+
+
+def exact_dinkelbach(n_trials) -> pd.DataFrame:
+    rng, trials = np.random.default_rng(0), []
+    for size in rng.integers(5, 15, n_trials):
+        coreset = clustering.Coreset(rng.normal(size=(size, 4)), rng.lognormal(0, 1.5, size))
+        bits, thresholds = clustering.dinkelbach(coreset, qaoa.brute_force)
+        order_zero = qaoa.brute_force(clustering.hamiltonian(coreset, 0))
+        found = [reaches_optimum(coreset, b) for b in (bits, order_zero)]
+        trials.append([*found, len(thresholds)])
+    by_dinkelbach, by_order_zero, rounds = np.transpose(trials)
+    counts = {"trials": n_trials, "Dinkelbach": by_dinkelbach.sum(), "order 0": by_order_zero.sum()}
+    return pd.DataFrame([counts | {"mean rounds": rounds.mean(), "most rounds": rounds.max()}])

@@ -1,0 +1,154 @@
+"""QAOA speed beside lightning.qubit and Aer, in single precision; the clusterer's row scaling."""
+
+import itertools
+from functools import partial
+
+import jax
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import Options, Tables, installed, measure, time_once
+from qjax import CoresetKMeans, clustering, qaoa
+
+DEPTH = 4
+
+
+def run(options: Options) -> Tables:
+    peers = {}
+    if installed("pennylane_lightning"):
+        peers["lightning.qubit"] = lightning_calls
+    if installed("qiskit_aer"):
+        peers["Aer"] = aer_calls
+    sizes = [12] if options.quick else [16, 20, 24]
+    tables = {
+        f"QAOA on a complete graph, p = {DEPTH}": pd.DataFrame(
+            [row for n_qubits in sizes for row in against_peers(n_qubits, peers)]
+        ),
+        "CoresetKMeans by rows, 16 columns": row_scaling(10_000 if options.quick else 100_000),
+    }
+    if jax.default_backend() == "gpu" and not options.quick:
+        tables["Large problems"] = large_problems()
+    return tables
+
+
+def random_instance(n_qubits, depth):
+    rng = np.random.default_rng(n_qubits)
+    couplings = np.triu(rng.normal(size=(n_qubits, n_qubits)), 1) / np.sqrt(n_qubits)
+    return qaoa.Ising(couplings), rng.uniform(0.1, 0.5, (2, depth)).astype(np.float32)
+
+
+def edges(problem):
+    pairs = itertools.combinations(range(problem.n_qubits), 2)
+    return [(pair, float(problem.couplings[pair])) for pair in pairs]
+
+
+def qjax_calls(problem, angles):
+    """The problem is an argument, so every call also builds its diagonal."""
+    gradient = jax.jit(jax.grad(lambda angles, problem: qaoa.expectation(problem, *angles)))
+    return {
+        "energy": partial(qaoa.expectation, problem, *angles),
+        "gradient": partial(gradient, angles, problem),
+    }
+
+
+def lightning_calls(problem, angles):
+    """Tapes run straight on the device, which spares them the overhead of a QNode."""
+    import pennylane as qml
+
+    wires, terms = range(problem.n_qubits), edges(problem)
+    gates, slopes = [qml.Hadamard(wire) for wire in wires], []
+    for gamma, beta in angles.T.tolist():
+        gates += [qml.IsingZZ(2 * gamma * weight, pair) for pair, weight in terms]
+        gates += [qml.RX(2 * beta, wire) for wire in wires]
+        slopes += [2 * weight for _, weight in terms] + [2.0] * len(wires)
+    observable = qml.Hamiltonian(
+        [weight for _, weight in terms], [qml.Z(i) @ qml.Z(j) for (i, j), _ in terms]
+    )
+    tape = qml.tape.QuantumScript(
+        gates, [qml.expval(observable)], trainable_params=range(len(slopes))
+    )
+    device = qml.device("lightning.qubit", wires=wires, c_dtype=np.complex64)
+
+    def gradient():
+        by_gate = (np.ravel(device.compute_derivatives(tape)) * slopes).reshape(angles.shape[1], -1)
+        return np.stack([by_gate[:, : len(terms)].sum(1), by_gate[:, len(terms) :].sum(1)])
+
+    return {"energy": partial(device.execute, tape), "gradient": gradient}
+
+
+def aer_calls(problem, angles):
+    """Aer has no adjoint gradient; any other costs it at least one energy per angle."""
+    from qiskit import QuantumCircuit
+    from qiskit.quantum_info import SparsePauliOp
+    from qiskit_aer import AerSimulator
+
+    qubits, terms = range(problem.n_qubits), edges(problem)
+    circuit = QuantumCircuit(len(qubits))
+    circuit.h(qubits)
+    for gamma, beta in angles.T.tolist():
+        for pair, weight in terms:
+            circuit.rzz(2 * gamma * weight, *pair)
+        circuit.rx(2 * beta, qubits)
+    observable = SparsePauliOp.from_sparse_list([("ZZ", *term) for term in terms], len(qubits))
+    circuit.save_expectation_value(observable, qubits)
+    simulator = AerSimulator(method="statevector", precision="single")
+    return {"energy": lambda: simulator.run(circuit, shots=1).result().data()["expectation_value"]}
+
+
+def against_peers(n_qubits, peers):
+    instance = random_instance(n_qubits, DEPTH)
+    peer_calls = {name: calls(*instance) for name, calls in peers.items()}
+    for work, call in qjax_calls(*instance).items():
+        ours, seconds = measure(call), {}
+        for name, calls in peer_calls.items():
+            if work in calls:
+                theirs = measure(calls[work], min_runs=1 if n_qubits > 20 else 3)
+                tolerance = 2e-3 * np.abs(theirs.value).max()
+                np.testing.assert_allclose(ours.value, theirs.value, atol=tolerance, err_msg=name)
+                seconds[name] = theirs.seconds
+        yield {
+            "qubits": n_qubits,
+            "work": work,
+            "qjax ms": 1e3 * ours.seconds,
+            "compile s": ours.compile_seconds,
+            **{f"{name} ms": 1e3 * value for name, value in seconds.items()},
+            "times the faster peer": min(seconds.values(), default=np.nan) / ours.seconds,
+        }
+
+
+def row_scaling(fewest_rows):
+    rng, rows = np.random.default_rng(0), []
+    for n_rows in fewest_rows * np.array([1, 10]):
+        x = rng.normal(size=(n_rows, 16)) + 3 * rng.integers(2, size=(n_rows, 1))
+        timing = measure(partial(CoresetKMeans(random_state=0).fit, x))
+        rows.append({"rows": n_rows, "fit s": timing.seconds, "compile s": timing.compile_seconds})
+    table = pd.DataFrame(rows)
+    return table.assign(growth=table["fit s"] / table["fit s"][0])
+
+
+def large_problems(energy_qubits=26, gradient_qubits=30, search_points=40):
+    rows = []
+    for work, n_qubits in [("energy", energy_qubits), ("gradient", gradient_qubits)]:
+        problem, angles = random_instance(n_qubits, depth=6)
+        calls = qjax_calls(problem, angles)
+        timing = measure(calls[work])
+        if work == "gradient":
+            check_slope(problem, angles, np.asarray(timing.value))
+        rows.append([f"{work}, p = 6", n_qubits, timing.seconds, timing.compile_seconds])
+
+    # On a line the best partition is a threshold, which checks the search at any size.
+    line = np.sort(np.random.default_rng(0).normal(size=search_points))
+    coreset = clustering.Coreset(line, np.ones(search_points))
+    bits, seconds = time_once(partial(clustering.best_partition, coreset))
+    best = clustering.energies(coreset, line > line[:, None]).max()
+    np.testing.assert_allclose(clustering.energies(coreset, bits), best, rtol=1e-5)
+    rows.append(["brute force, compile included", search_points, seconds, np.nan])
+    return pd.DataFrame(rows, columns=["work", "qubits", "seconds", "compile s"])
+
+
+def check_slope(problem, angles, gradient, step=3e-3):
+    """No peer reaches this size, so a finite difference along the gradient vouches for it."""
+    steepness = np.linalg.norm(gradient)
+    shift = step * gradient / steepness
+    above, below = (float(qaoa.expectation(problem, *a)) for a in (angles + shift, angles - shift))
+    np.testing.assert_allclose((above - below) / (2 * step), steepness, rtol=0.02)

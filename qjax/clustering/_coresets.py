@@ -1,0 +1,106 @@
+"""A few weighted points that stand in for all the rows."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from qjax._checks import check_choice, check_count
+from qjax.clustering._draws import sensitivity_sample, uniform_sample
+from qjax.clustering._rows import Rows, as_rows
+from qjax.qaoa._problems import as_bits
+
+METHODS = ("microclusters", "sensitivity", "uniform")
+_SAMPLE_SIZE = 2000  # the points that micro-clusters are fitted to
+
+
+@dataclass(frozen=True, eq=False)
+class Coreset:
+    """Points (m, d) with positive weights (m,). A partition gives each point a bit."""
+
+    points: np.ndarray
+    weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        points = np.array(self.points, np.float64)
+        rows = as_rows(points[:, None] if points.ndim == 1 else points, self.weights)
+        if not rows.weights.all():
+            raise ValueError("A coreset's `weights` must be positive, but one is zero.")
+        vars(self).update(points=rows.x, weights=rows.weights.copy())
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return np.average(self.points, axis=0, weights=self.weights)
+
+    @property
+    def spread(self) -> float:
+        """The weighted root-mean-square distance from the mean, or 1 if that is zero."""
+        squares = np.sum((self.points - self.mean) ** 2, axis=1)
+        return float(np.sqrt(np.average(squares, weights=self.weights))) or 1.0
+
+    def standardized(self) -> "Coreset":
+        """Mean 0, spread 1 and total weight 1: the exact H is then the share of variance cut."""
+        return Coreset((self.points - self.mean) / self.spread, self.weights / self.weights.sum())
+
+    def centers(self, bits: Any) -> np.ndarray:
+        """The weighted means of side 0 and side 1. An empty side gets the overall mean."""
+        sides = as_bits(bits, len(self))
+        return Rows(self.points, self.weights).means(sides, np.stack([self.mean] * 2))
+
+
+def build_coreset(
+    x: Any, size: int, *, key: Array, weights: Any = None, method: str = "microclusters"
+) -> Coreset:
+    """Summarise the rows of `x`, reading them in chunks.
+
+    "sensitivity" is the paper's importance sample and "uniform" its control; both draw `size`
+    rows with replacement. "microclusters" are the centroids of weighted k-means cells in a large
+    sensitivity sample; there are fewer than `size` if it has fewer distinct rows.
+    """
+    check_count("size", size)
+    check_choice("method", method, METHODS)
+    return summarize(as_rows(x, weights).with_weight(), size, method, key)
+
+
+def summarize(rows: Rows, size: int, method: str, key: Array) -> Coreset:
+    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+    if method == "microclusters":
+        return _microclusters(rows, size, rng)
+    draw = sensitivity_sample if method == "sensitivity" else uniform_sample
+    return Coreset(*draw(rows, size, rng))
+
+
+def _microclusters(rows: Rows, size: int, rng: np.random.Generator) -> Coreset:
+    sample_size = max(_SAMPLE_SIZE, 10 * size)
+    if len(rows) <= sample_size:
+        points, weights = (np.concatenate(parts) for parts in zip(*rows.chunks(), strict=True))
+    else:
+        points, weights = sensitivity_sample(rows, sample_size, rng)
+    # Merging also sorts, so neither row order nor repeats in place of weights change the result.
+    points, copies = np.unique(points, axis=0, return_inverse=True)
+    sample = Coreset(points, np.bincount(copies, weights))
+    if len(sample) <= size:
+        return sample
+
+    used, labels = np.unique(_cells(sample.standardized(), size, rng), return_inverse=True)
+    centroids = Rows(sample.points, sample.weights).means(labels, sample.points[: len(used)])
+    return Coreset(centroids, np.bincount(labels, sample.weights))
+
+
+def _cells(unit: Coreset, size: int, rng: np.random.Generator) -> np.ndarray:
+    """k-means labels, after stretching each principal axis by its variance.
+
+    A good cut crosses the widest axes, so cells that are thin along them straddle it least.
+    """
+    stretched = np.linalg.multi_dot([unit.points, unit.points.T * unit.weights, unit.points])
+    kmeans = KMeans(size, n_init=3, random_state=rng.integers(2**31))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # an empty cell
+        return kmeans.fit(stretched, sample_weight=unit.weights).labels_

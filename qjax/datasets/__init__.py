@@ -1,0 +1,3 @@
+"""Built-in data sets."""
+
+from ._synthetic import rare_clusters as rare_clusters

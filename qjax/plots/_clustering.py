@@ -1,0 +1,139 @@
+"""Figures for coreset clustering and QAOA."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from sklearn.decomposition import PCA
+
+from qjax import qaoa
+from qjax._checks import check_count
+from qjax.clustering import Split
+
+_SIDE_COLORS = np.array(["tab:blue", "tab:orange"])
+_MOST_DRAWN_ROWS = 5000
+
+
+def coreset_cut(
+    x: Any, split: Split, *, names: Sequence[str] | None = None, ax: Axes | None = None
+) -> Figure:
+    """The coreset and its two sides over the rows of `x`; a point's area follows its weight.
+
+    More than two columns are shown on the coreset's first two principal components.
+    """
+    x, coreset = np.asarray(x), split.coreset
+    if x.shape[1:] != coreset.points.shape[1:]:
+        raise ValueError(f"`x` must have {coreset.points.shape[1]} columns, got shape {x.shape}.")
+    rows = x[:: len(x) // _MOST_DRAWN_ROWS + 1].astype(np.float64)
+    layers = [rows, coreset.points, split.centers]
+    if x.shape[1] > 2:
+        labels = ["first principal component", "second principal component"]
+        projection = PCA(2, svd_solver="full").fit(coreset.points)
+        layers = [projection.transform(layer) for layer in layers]
+    else:
+        labels = list(names) if names is not None else [f"column {i}" for i in range(x.shape[1])]
+    figure, ax = _canvas(ax)
+    if x.shape[1] == 1:
+        layers = [np.pad(layer, [(0, 0), (0, 1)]) for layer in layers]
+        ax.set_yticks([])
+
+    sides = np.linalg.norm(rows[:, None] - split.centers, axis=2).argmin(axis=1)
+    areas = 25 + 300 * coreset.weights / coreset.weights.max()
+    styles: list[dict[str, Any]] = [
+        {"s": 6, "c": _SIDE_COLORS[sides], "alpha": 0.3, "linewidths": 0, "rasterized": True},
+        {"s": areas, "c": _SIDE_COLORS[split.bits], "edgecolors": "k", "label": "coreset"},
+        {"s": 130, "c": "k", "marker": "X", "edgecolors": "white", "label": "centres"},
+    ]
+    for layer, style in zip(layers, styles, strict=True):
+        ax.scatter(layer[:, 0], layer[:, 1], **style)
+    for axis, label in zip([ax.xaxis, ax.yaxis], labels, strict=False):
+        axis.set_label_text(str(label), parse_math=False)
+    ax.set_title(f"A coreset of {len(coreset)} points and its cut")
+    ax.legend(markerscale=0.7)
+    return figure
+
+
+def outcome_histogram(split: Split, *, top: int = 12, ax: Axes | None = None) -> Figure:
+    """The commonest partitions in the last round's shots, and always the one that was kept."""
+    check_count("top", top)
+    if not split.rounds:
+        raise ValueError("This split has no shots to show: the exact solver found it.")
+    shots = split.rounds[-1].shots
+    partitions, counts = np.unique(shots ^ shots[:, :1], axis=0, return_counts=True)
+    shares = pd.Series(counts / len(shots), [_bit_string(bits) for bits in partitions])
+    shares = shares.sort_values(ascending=False, kind="stable")
+    kept, uncut = _bit_string(split.bits), "0" * len(split.bits)
+    shown = shares.reindex(list(dict.fromkeys([*shares.index[:top], kept])), fill_value=0)
+
+    figure, ax = _canvas(ax)
+    kinds = {kept: ("kept", "tab:orange"), uncut: ("no cut", "0.7")}
+    kind_of_bar = [kinds.get(bits, ("other cuts", "tab:blue")) for bits in shown.index]
+    ax.barh(shown.index, shown, color=[color for _, color in kind_of_bar])
+    line = ax.axvline(split.uniform_probability, color="k", linestyle="--", label="uniform shots")
+    patches = [Patch(color=color, label=label) for label, color in dict(kind_of_bar).items()]
+    ax.legend(handles=[*patches, line], loc="lower right")
+    ax.invert_yaxis()
+    ax.tick_params(axis="y", labelfontfamily="monospace")
+    ax.set(xlabel=f"share of {len(shots):,} shots", ylabel="partition, up to a flip")
+    ax.set_title("Outcomes of the last QAOA round")
+    return figure
+
+
+def qaoa_landscape(
+    problem: qaoa.Problem, *, resolution: int = 41, ax: Axes | None = None
+) -> Figure:
+    """⟨H⟩ after one layer, over γ up to 1.5 / `energy_scale` and one period of β."""
+    check_count("resolution", resolution, minimum=2)
+    gammas = np.linspace(0, 1.5 / qaoa.energy_scale(problem), resolution)
+    betas = np.linspace(-1, 1, resolution) * np.pi / (4 if problem.flip_symmetric else 2)
+    energies = np.asarray(qaoa.landscape(problem, gammas, betas))
+    row, column = np.unravel_index(energies.argmax(), energies.shape)
+
+    figure, ax = _canvas(ax)
+    figure.colorbar(ax.contourf(gammas, betas, energies.T, levels=20), ax=ax, label="⟨H⟩")
+    ax.scatter(gammas[row], betas[column], s=150, c="white", marker="*", edgecolors="k")
+    ax.set(xlabel="γ", ylabel="β", title="Energy of one QAOA layer; the star is the highest")
+    return figure
+
+
+def cost_bars(costs: Any, *, title: str = "", ax: Axes | None = None) -> Figure:
+    """Whole-data costs as multiples of scikit-learn's k-means cost.
+
+    `costs` maps each method to its ratio, or is a DataFrame with a row for each method and a
+    column for each series. Missing values draw no bar.
+    """
+    table = costs if isinstance(costs, pd.DataFrame) else pd.Series(costs).to_frame()
+    if table.empty:
+        raise ValueError("`costs` must hold at least one method.")
+    figure, ax = _canvas(ax, height=max(2.5, 1.2 + 0.22 * table.size))
+    thickness, places = 0.8 / table.shape[1], np.arange(len(table))
+    series = []
+    for number, (_, ratios) in enumerate(table.items()):
+        middles = places - 0.4 + (number + 0.5) * thickness
+        series.append(ax.barh(middles, ratios - 1, thickness, left=1))
+        labels = ["" if np.isnan(ratio) else f"{ratio:.3f}" for ratio in ratios]
+        ax.bar_label(series[-1], labels, padding=2, fontsize="small")
+    if len(series) > 1:
+        for text in ax.legend(series, [str(name) for name in table.columns]).get_texts():
+            text.set_parse_math(False)
+    ax.axvline(1, color="k", linewidth=1)
+    ax.set_yticks(places, [str(name) for name in table.index], parse_math=False)
+    ax.invert_yaxis()
+    ax.margins(x=0.15, y=0.02)
+    ax.set_xlabel("cost on all rows / cost of scikit-learn's k-means")
+    ax.set_title(title, parse_math=False)
+    return figure
+
+
+def _bit_string(bits: np.ndarray) -> str:
+    return "".join(map(str, bits))
+
+
+def _canvas(ax: Axes | None, height: float = 4.5) -> tuple[Figure, Axes]:
+    if ax is None:
+        ax = Figure(figsize=(7, height), layout="constrained").add_subplot()
+    return cast(Figure, ax.get_figure(root=True)), ax
