@@ -1,6 +1,6 @@
 """Checks on user input that several packages share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral
 from typing import Any
 
@@ -33,3 +33,29 @@ def check_finite(name: str, values: Any) -> None:
     if not finite.all():
         first = [int(index) for index in np.argwhere(~np.atleast_1d(finite))[0]]
         raise ValueError(f"`{name}` holds NaN or infinite values, the first at index {first}.")
+
+
+def check_wires(name: str, wires: Any, n_qubits: int | None = None) -> tuple[int, ...]:
+    """One wire or several, as a tuple of distinct qubit numbers in the order given."""
+    listed = wires if isinstance(wires, Iterable) else [wires]
+    checked = tuple(check_count(name, wire, 0) for wire in listed)
+    if not checked or len(set(checked)) < len(checked):
+        raise ValueError(f"`{name}` must be one or more distinct qubits, got {checked}.")
+    if n_qubits is not None and max(checked) >= n_qubits:
+        raise ValueError(f"`{name}` must lie in 0..{n_qubits - 1}, got {max(checked)}.")
+    return checked
+
+
+def as_real(name: str, values: Any) -> Any:
+    """Finite real numbers: a JAX array as it is, anything else as a NumPy array."""
+    try:
+        on_device = isinstance(values, jax.Array) or is_traced(values)
+        array = jax.numpy.asarray(values) if on_device else np.asarray(values)
+        if array.dtype.kind in "OSU":
+            array = array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"`{name}` must be an array of numbers: {error}") from None
+    if array.dtype.kind == "c":
+        raise ValueError(f"`{name}` is complex. Wrap quantum data in `qjax.States`.")
+    check_finite(name, array)
+    return array

@@ -1,6 +1,8 @@
 """Working precision: float32, or float64 once the user enables it in JAX."""
 
+import math
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -21,3 +23,33 @@ def complex_dtype() -> np.dtype:
 
 def next_power_of_two(count: int) -> int:
     return 1 << max(count - 1, 0).bit_length()
+
+
+def as_working(values: Any) -> jax.Array:
+    """A real JAX array in the working precision."""
+    if isinstance(values, jax.Array):
+        return values if values.dtype == real_dtype() else values.astype(real_dtype())
+    return jax.device_put(np.asarray(values, real_dtype()))
+
+
+@jax.custom_jvp
+def cos_sin(angles: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Both by series that vectorise; on a CPU, XLA's own sine takes one value at a time."""
+    half_turns = jnp.floor(angles / math.pi + 0.5)
+    sign = 1 - 2 * (half_turns - 2 * jnp.floor(half_turns / 2))
+    rest = angles - math.pi * half_turns
+    n_terms = 7 if rest.dtype == jnp.float32 else 11  # below rounding for |rest| <= π/2
+
+    def series(first_power: int) -> jax.Array:
+        total = jnp.zeros_like(rest)
+        for term in reversed(range(n_terms)):
+            total = total * rest**2 + (-1) ** term / math.factorial(2 * term + first_power)
+        return total
+
+    return sign * series(0), sign * rest * series(1)
+
+
+@cos_sin.defjvp
+def _cos_sin_jvp(primals: tuple, tangents: tuple) -> tuple[tuple, tuple]:
+    cos, sin = cos_sin(*primals)
+    return (cos, sin), (-sin * tangents[0], cos * tangents[0])

@@ -1,0 +1,129 @@
+"""Rotation angles, as expressions of constants, parameters, input scales and data columns."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from qjax._checks import check_choice, check_count
+
+OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv, "**": operator.pow}
+FUNCTIONS = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "abs", "sign", "tanh")
+LEAVES = ("constant", "parameter", "scale", "column")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Angle:
+    """An expression built from `column`, `parameter`, `scale` and numbers.
+
+    >>> 2 * qjax.column(0).apply("arccos") + qjax.parameter(3)
+    ((2.0 * arccos(column(0))) + parameter(3))
+    """
+
+    op: str  # a leaf kind, an operator or a function
+    args: tuple[Any, ...]  # a leaf's value or index; otherwise the operands
+
+    @staticmethod
+    def of(value: Any) -> Angle:
+        """An angle from an angle or a number."""
+        if isinstance(value, Angle):
+            return value
+        number = value.item() if getattr(value, "shape", None) == () else value
+        if not isinstance(number, Real) or not math.isfinite(number):
+            raise ValueError(f"An angle must be a finite number or an expression, got {value!r}.")
+        return Angle("constant", (float(number),))
+
+    def apply(self, function: str) -> Angle:
+        """A NumPy function of this angle, by name, such as "arccos"."""
+        check_choice("function", function, FUNCTIONS)
+        return Angle(function, (self,))
+
+    def leaves(self) -> Iterator[Angle]:
+        if self.op in LEAVES:
+            yield self
+        else:
+            for operand in self.args:
+                yield from operand.leaves()
+
+    def indices(self, kind: str) -> list[int]:
+        """The indices of the "parameter", "scale" or "column" leaves."""
+        return [leaf.args[0] for leaf in self.leaves() if leaf.op == kind]
+
+    def replace_leaves(self, replace: Callable[[Angle], Angle]) -> Angle:
+        if self.op in LEAVES:
+            return replace(self)
+        return Angle(self.op, tuple(operand.replace_leaves(replace) for operand in self.args))
+
+    def renumbered(self, new_index: Mapping[str, Any]) -> Angle:
+        """Look up each index of the given leaf kinds in `new_index[kind]`."""
+        return self.replace_leaves(
+            lambda leaf: (
+                Angle(leaf.op, (new_index[leaf.op][leaf.args[0]],))
+                if leaf.op in new_index
+                else leaf
+            )
+        )
+
+    def evaluate(self, leaf_value: Callable[[str, Any], Any], library: Any) -> Any:
+        """The value, with leaves from `leaf_value(kind, index)` and functions from `library`."""
+        if self.op in LEAVES:
+            return leaf_value(self.op, self.args[0])
+        function = OPERATORS.get(self.op) or getattr(library, self.op)
+        return function(*(operand.evaluate(leaf_value, library) for operand in self.args))
+
+    def __add__(self, other: Angle | float) -> Angle:
+        return Angle("+", (self, Angle.of(other)))
+
+    def __mul__(self, other: Angle | float) -> Angle:
+        return Angle("*", (self, Angle.of(other)))
+
+    def __truediv__(self, other: Angle | float) -> Angle:
+        return Angle("/", (self, Angle.of(other)))
+
+    def __pow__(self, other: Angle | float) -> Angle:
+        return Angle("**", (self, Angle.of(other)))
+
+    def __neg__(self) -> Angle:
+        return -1 * self
+
+    def __sub__(self, other: Angle | float) -> Angle:
+        return self + -other
+
+    def __radd__(self, other: float) -> Angle:
+        return Angle.of(other) + self
+
+    def __rsub__(self, other: float) -> Angle:
+        return Angle.of(other) - self
+
+    def __rmul__(self, other: float) -> Angle:
+        return Angle.of(other) * self
+
+    def __rtruediv__(self, other: float) -> Angle:
+        return Angle.of(other) / self
+
+    def __rpow__(self, other: float) -> Angle:
+        return Angle.of(other) ** self
+
+    def __repr__(self) -> str:
+        if self.op in OPERATORS:
+            return f"({self.args[0]} {self.op} {self.args[1]})"
+        return repr(self.args[0]) if self.op == "constant" else f"{self.op}({self.args[0]})"
+
+
+def column(index: int) -> Angle:
+    """The data's column `index`, counted from 0."""
+    return Angle("column", (check_count("index", index, 0),))
+
+
+def parameter(index: int) -> Angle:
+    """The trainable angle `params["angles"][index]`."""
+    return Angle("parameter", (check_count("index", index, 0),))
+
+
+def scale(index: int) -> Angle:
+    """The input scale `params["scales"][index]`, to multiply a column by."""
+    return Angle("scale", (check_count("index", index, 0),))

@@ -1,0 +1,29 @@
+"""The parity task."""
+
+from collections.abc import Iterable
+
+import jax
+import numpy as np
+
+from qjax._checks import check_count, check_wires
+
+
+def parity(
+    key: jax.Array,
+    n_rows: int = 80,
+    *,
+    n_features: int = 8,
+    columns: Iterable[int] = (0, 1),
+    flipped: float = 0.0,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of ±1, labelled by the product of `columns`; a share `flipped` of labels is wrong.
+
+    The default is Suzuki et al.'s parity(1,2), which counts columns from 1.
+    """
+    shape = check_count("n_rows", n_rows), check_count("n_features", n_features)
+    columns = check_wires("columns", columns, n_features)
+    random = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+    x = random.choice([-1.0, 1.0], shape)
+    y = x[:, columns].prod(axis=1)
+    y[random.choice(n_rows, round(flipped * n_rows), replace=False)] *= -1
+    return x, y

@@ -1,0 +1,55 @@
+"""Checks on targets and weights."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from qjax._checks import as_real, is_traced
+from qjax._numerics import as_working
+
+from ._base import Kernel
+
+
+def encode_labels(labels: Any) -> np.ndarray:
+    """Class labels of any type as targets: -1 and 1 for two classes, one-hot columns for more.
+
+    >>> qjax.encode_labels(["no", "yes", "no"])
+    array([-1.,  1., -1.])
+    """
+    classes, codes = np.unique(np.asarray(labels).ravel(), return_inverse=True)
+    if (classes != classes).any():
+        raise ValueError("`labels` holds NaN.")
+    if len(classes) < 2:
+        raise ValueError("`y` has one class only; there is nothing to tell apart.")
+    return 2.0 * codes - 1 if len(classes) == 2 else np.eye(len(classes))[codes]
+
+
+def as_targets(y: Any, n_rows: int, centered: bool) -> Array:
+    """(N, c), centred if asked, and scaled so that no product overflows."""
+    if not is_traced(y) and (y := np.asarray(y)).dtype.kind in "SU":
+        raise ValueError("`y` must be numbers. Pass class labels through `qjax.encode_labels`.")
+    values = as_real("y", y)
+    if values.ndim not in (1, 2) or len(values) != n_rows:
+        raise ValueError(
+            f"`y` must have one entry or row for each of {n_rows} rows, got {y.shape}."
+        )
+    library: Any = jnp if is_traced(values) else np
+    values = values.reshape(n_rows, -1).astype(float)
+    if library is np and (values == values[0]).all():
+        raise ValueError("`y` has one class only, or one value; there is nothing to align with.")
+    if centered:
+        values = values - values[:1]
+        values = values - values.mean(axis=0, keepdims=True)
+    largest = abs(values).max()
+    return as_working(values / library.where(largest > 0, largest, 1))
+
+
+def as_weights(kernel: Kernel, weights: Any) -> Array:
+    if weights is None:
+        return as_working(np.full(kernel.n_terms, 1 / kernel.n_terms))
+    values = as_real("weights", weights)
+    if values.shape != (kernel.n_terms,):
+        raise ValueError(f"`weights` must have shape ({kernel.n_terms},), got {values.shape}.")
+    return as_working(values)

@@ -1,0 +1,127 @@
+"""What every kernel provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from qjax._checks import check_finite
+from qjax._numerics import as_working, matmul
+from qjax._static import Static
+from qjax.circuits import Cone
+from qjax.simulator import as_table
+
+
+class Kernel(Static, ABC):
+    """A weighted sum of terms, each the inner product of some features.
+
+    Subclass it with `term_sizes`, `init` and `feature_map`, and alignment, training and the
+    estimators all work. Make the subclass a frozen dataclass with `eq=False`, and equal kernels
+    share compiled code.
+
+    >>> class Waves(qjax.Kernel):
+    ...     term_sizes = (2, 2, 2)
+    ...     def init(self, key):
+    ...         return jax.random.normal(key, (3,))
+    ...     def feature_map(self, params, x):
+    ...         return jnp.stack([jnp.cos(params * x), jnp.sin(params * x)], 2).reshape(len(x), 6)
+    >>> qjax.gram(Waves(), Waves().init(jax.random.key(0)), np.eye(3)).shape
+    (3, 3)
+    """
+
+    if TYPE_CHECKING:  # a subclass may give these as attributes or as properties
+
+        @property
+        def term_sizes(self) -> Sequence[int]: ...
+
+    rounding_scale = 0.0  # the size of the numbers that a small feature is a difference of
+
+    @abstractmethod
+    def init(self, key: Array) -> Any:
+        """Starting parameters, as a pytree of arrays."""
+
+    @abstractmethod
+    def feature_map(self, params: Any, x: Any) -> Array:
+        """(N, sum of `term_sizes`), term after term. Each row depends on its own sample alone."""
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.term_sizes)
+
+    @property
+    def term_of_feature(self) -> np.ndarray:
+        return np.repeat(np.arange(self.n_terms), self.term_sizes)
+
+    @property
+    def cones(self) -> tuple[Cone, ...] | None:
+        """Each term's light cone, for a kernel that has them."""
+        return None
+
+    def prepare(self, x: Any, name: str = "x") -> Any:
+        """Check the user's data, and return what `feature_map` reads."""
+        return as_table(x, getattr(self, "n_features", None), name)
+
+    def check_params(self, params: Any) -> Any:
+        for leaf in jax.tree.leaves(params):
+            check_finite("params", leaf)
+        return params
+
+    def cost(self, rows: Any) -> int:
+        """About how many numbers a gradient keeps for each sample."""
+        return sum(self.term_sizes)
+
+    def embed(self, params: Any, rows: Any) -> Array:
+        """What `compare` reads, one row a sample."""
+        features = self.feature_map(params, rows)
+        expected = (count_rows(rows), sum(self.term_sizes))
+        if features.shape != expected or jnp.iscomplexobj(features):
+            raise ValueError(
+                f"`feature_map` must return real numbers of shape {expected}, by `term_sizes`; "
+                f"got {features.dtype} of shape {features.shape}."
+            )
+        return as_working(features)
+
+    def compare(self, first: Array, second: Array, weights: Array) -> Array:
+        """The kernel's value for two embedded samples."""
+        return matmul(first * weights[self.term_of_feature], second)
+
+    def subset(self, terms: Sequence[int]) -> Kernel:
+        """The kernel of some terms, which takes the same parameters and data."""
+        return _Subset(self, tuple(map(int, terms)))
+
+    def without_constants(self) -> Kernel:
+        """A kernel with the same terms, less any features that are the same for all data."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class _Subset(Kernel):
+    kernel: Kernel
+    terms: tuple[int, ...]
+
+    @property
+    def term_sizes(self) -> tuple[int, ...]:
+        return tuple(self.kernel.term_sizes[term] for term in self.terms)
+
+    def init(self, key: Array) -> Any:
+        return self.kernel.init(key)
+
+    def feature_map(self, params: Any, x: Any) -> Array:
+        owners = self.kernel.term_of_feature
+        picks = np.concatenate([np.flatnonzero(owners == term) for term in self.terms])
+        return self.kernel.feature_map(params, x)[:, picks]
+
+
+def count_rows(rows: Any) -> int:
+    return len(jax.tree.leaves(rows)[0])
+
+
+def take_rows(rows: Any, index: Any) -> Any:
+    return jax.tree.map(lambda leaf: leaf[index], rows)

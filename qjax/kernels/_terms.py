@@ -1,0 +1,93 @@
+"""How the terms of a kernel overlap with the target and with each other."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+from jax.sharding import Mesh
+
+from ._alignment import aligned, centred_features, target_norm
+from ._arguments import as_targets, as_weights
+from ._base import Kernel, count_rows
+from ._moments import moments
+from ._sharding import on_each_device, replicated
+
+_FLOATS_IN_A_BLOCK = 1 << 24
+_MOST_FEATURES_IN_A_COVARIANCE = 12_000
+
+
+class Overlaps(NamedTuple):
+    """Inner products of the terms' Gram matrices, scaled so that the target's has norm 1."""
+
+    with_target: np.ndarray  # a
+    between: np.ndarray  # M
+
+    def alignment(self, weights: np.ndarray) -> float:
+        norm = np.sqrt(max(weights @ self.between @ weights, 0))
+        return float(weights @ self.with_target / norm) if norm else 0.0
+
+    def term_alignments(self) -> np.ndarray:
+        norms = np.sqrt(np.diagonal(self.between))
+        return self.with_target / np.where(norms > 0, norms, np.inf)
+
+    def shares(self, weights: np.ndarray) -> np.ndarray:
+        parts = weights * self.with_target
+        return parts / parts.sum() if parts.any() else np.full(len(parts), 1 / len(parts))
+
+
+def term_alignments(
+    kernel: Kernel, params: Any, x: Any, y: Any, *, centered: bool = True
+) -> np.ndarray:
+    """The alignment of each term alone."""
+    rows = kernel.prepare(x)
+    targets = as_targets(y, count_rows(rows), centered)
+    return overlaps(kernel, kernel.check_params(params), rows, targets, centered).term_alignments()
+
+
+def overlaps(
+    kernel: Kernel, params: Any, rows: Any, targets: Array, centered: bool, mesh: Mesh | None = None
+) -> Overlaps:
+    """In float64 on the host, by whichever of the features or the rows is cheaper to pair up."""
+    if kernel.n_terms == 1:
+        value = aligned(kernel, params, rows, targets, as_weights(kernel, None), centered, mesh)
+        return Overlaps(np.array([float(value)]), np.ones((1, 1)))
+    kernel, n_rows = kernel.without_constants() if centered else kernel, len(targets)
+    size, starts = sum(kernel.term_sizes), np.cumsum([0, *kernel.term_sizes[:-1]])
+    pairing_rows = 4 * n_rows * (size + kernel.n_terms**2)
+    if size**2 <= pairing_rows and size <= max(n_rows, _MOST_FEATURES_IN_A_COVARIANCE):
+        covariance, cross, live = jax.device_get(
+            _moments(kernel, params, rows, targets, centered, mesh)
+        )
+        squares = np.square(covariance * live * live[:, None], dtype=float)
+        between = np.add.reduceat(np.add.reduceat(squares, starts, axis=1), starts, axis=0)
+        cross = cross.astype(float) * live[:, None]
+    else:
+        features = np.asarray(_live_features(kernel, params, rows, n_rows, centered, mesh), float)
+        between = _overlaps_of_grams(np.split(features, starts[1:], axis=1))
+        cross = features.T @ np.asarray(targets) / n_rows
+    with_target = np.add.reduceat(np.sum(cross**2, axis=1), starts) / float(target_norm(targets))
+    return Overlaps(with_target, between)
+
+
+_moments = jax.jit(moments, static_argnums=(4, 5))
+
+
+@partial(jax.jit, static_argnums=(3, 4, 5))
+def _live_features(
+    kernel: Kernel, params: Any, rows: Any, n_rows: int, centered: bool, mesh: Mesh | None
+) -> Array:
+    features = on_each_device(kernel.embed, mesh)(params, rows)[:n_rows]
+    features, live = centred_features(kernel, features, centered)
+    return replicated(features * live[None], mesh)
+
+
+def _overlaps_of_grams(terms: list[np.ndarray]) -> np.ndarray:
+    n_rows = len(terms[0])
+    step = max(_FLOATS_IN_A_BLOCK // (len(terms) * n_rows), 1)
+    between = np.zeros((len(terms), len(terms)))
+    for start in range(0, n_rows, step):
+        grams = np.stack([(term[start : start + step] @ term.T).ravel() for term in terms])
+        between += grams @ grams.T
+    return between / n_rows**2

@@ -1,0 +1,70 @@
+"""The result of training a kernel."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from qjax.kernels import Kernel, Overlaps
+from qjax.simulator import States
+
+
+def _static(default: Any) -> Any:
+    return field(default=default, metadata={"static": True})
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A trained kernel.
+
+    `history` holds the alignment before each optimiser step (or the user's loss, if one was
+    given) and after each round; `round_ends` are the places of the latter. `columns` and
+    `qubits` give the original numbers of the kernel's own, after pruning or re-ordering.
+    """
+
+    kernel: Kernel
+    params: Any
+    weights: Array
+    history: np.ndarray
+    overlaps: Overlaps
+    columns: tuple[int, ...] = _static(())
+    qubits: tuple[int, ...] = _static(())
+    round_ends: tuple[int, ...] = _static(())
+    converged: bool = _static(False)
+
+    @property
+    def alignment(self) -> float:
+        """On all the training rows."""
+        return self.overlaps.alignment(np.asarray(self.weights, float))
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each term's part of the alignment. Unlike its weight, it ignores the term's scale."""
+        return self.overlaps.shares(np.asarray(self.weights, float))
+
+    @property
+    def term_alignments(self) -> np.ndarray:
+        """The alignment of each term alone."""
+        return self.overlaps.term_alignments()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The size of the model, to compare before and after pruning."""
+        counts = {"terms": self.kernel.n_terms, "columns": len(self.columns)}
+        if circuit := getattr(self.kernel, "circuit", None):
+            counts["qubits"], counts["gates"] = circuit.n_qubits, len(circuit.gates)
+            counts["two_qubit_gates"] = sum(len(gate.wires) == 2 for gate in circuit.gates)
+        return counts | {"parameters": sum(map(np.size, jax.tree.leaves(self.params)))}
+
+    def inputs(self, x: Any) -> Any:
+        """The part of the original data that the kernel reads."""
+        if isinstance(x, States):
+            return x.on(self.qubits)
+        return (x if isinstance(x, Array) else np.asarray(x))[:, np.array(self.columns, int)]
+
+    def __repr__(self) -> str:
+        active = np.count_nonzero(self.weights)
+        return f"Fit({self.kernel}, {active} with weight, alignment {self.alignment:.3f})"

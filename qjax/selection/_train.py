@@ -1,0 +1,203 @@
+"""Training: optimiser steps on the angles, alternating with the weight step."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+from jax import Array
+from jax.sharding import Mesh
+
+from qjax._checks import as_real, check_count
+from qjax._numerics import as_working
+from qjax.kernels import (
+    CircuitKernel,
+    Devices,
+    Kernel,
+    aligned,
+    as_mesh,
+    as_targets,
+    as_weights,
+    count_rows,
+    overlaps,
+    shard_rows,
+)
+
+from ._descent import Descent, Run, adam, descend, progress_bar
+from ._fit import Fit
+from ._weights import best_weights
+
+Loss = Callable[[Kernel, Any, Any, Array, Array], Array]
+
+_BATCH_ROWS = 512
+_MOST_FULL_BATCH_ROWS = 8192
+_MOST_FULL_BATCH_PRODUCTS = 2e9
+_FLOATS_WORTH_A_COMPILE = 5e8
+
+
+def train(
+    kernel: Kernel, x: Any, y: Any, *, key: Array, start: Fit | Any = None, **options: Any
+) -> Fit:
+    """Maximise the alignment: `steps` on the angles, then the weights, until it stalls.
+
+    Args:
+        key: draws the starting angles and any mini-batches.
+        start: an earlier `Fit`, or parameters such as `kernel.init(key, spread=1.0)`.
+        centered: whether the alignment is centred. Default True.
+        optimizer: any optax optimiser. Default Adam at 0.01.
+        steps: optimiser steps in a round. Default 500.
+        max_rounds: default 10.
+        tolerance: a round that gains less than this ends the training. Default 1e-3.
+        loss: `loss(kernel, params, x, y, weights)`, to minimise in place of minus the alignment.
+        train_scales: False holds the input scales. Default True.
+        train_weights: False holds the weights. Default True.
+        batch_size: rows in a step. The default, "auto", takes 512 where a step on all would be
+            slow; None takes all. The weight step always reads every row.
+        devices: a count, "all" or a list of devices to share the rows.
+        progress: whether to show a bar on a terminal. Default True.
+
+    >>> x, y = qjax.datasets.parity(jax.random.key(0), n_rows=80, n_features=4)
+    >>> kernel = qjax.ProjectedKernel(qjax.brickwork(n_qubits=4, depth=1))
+    >>> qjax.train(kernel, x, y, key=jax.random.key(1)).alignment > 0.99
+    True
+    """
+    return sweep(kernel, x, y, keys=[key], starts=[start], **options)[0]
+
+
+def sweep(
+    kernel: Kernel,
+    x: Any,
+    y: Any,
+    *,
+    keys: Iterable[Array],
+    starts: Iterable[Fit | Any] | None = None,
+    centered: bool = True,
+    optimizer: optax.GradientTransformation | None = None,
+    steps: int = 500,
+    max_rounds: int = 10,
+    tolerance: float = 1e-3,
+    loss: Loss | None = None,
+    train_scales: bool = True,
+    train_weights: bool = True,
+    batch_size: int | str | None = "auto",
+    devices: Devices = None,
+    progress: bool = True,
+) -> list[Fit]:
+    """`train` once for each of `keys`, with all the optimiser steps in one vmapped program."""
+    steps, max_rounds = check_count("steps", steps, 0), check_count("max_rounds", max_rounds)
+    rows, mesh, keys = kernel.prepare(x), as_mesh(devices), list(keys)
+    n_rows = count_rows(rows)
+    targets = as_targets(y, n_rows, centered)
+    loss_targets = targets if loss is None else as_working(as_real("y", y))
+    starts = [None] * len(keys) if starts is None else starts
+    fits = [_first_fit(kernel, rows, *pair) for pair in zip(keys, starts, strict=True)]
+    batch_size = rows_in_a_step(
+        kernel, n_rows, None if mesh and batch_size == "auto" else batch_size
+    )
+    if isinstance(kernel, CircuitKernel) and isinstance(rows, Array):
+        kernel.plan.check_memory(1, gradient=True)
+    sharded = shard_rows(rows, mesh)
+    step_rows, step_mesh = (rows, None) if batch_size or loss else (sharded, mesh)
+
+    def objective(weights: list[Array]) -> tuple[Callable, list[Array]]:
+        if loss is not None:
+            return _UserLoss(kernel, loss), weights
+        terms = _terms_to_run(kernel, rows, weights, steps * (batch_size or n_rows))
+        if terms is None:
+            return _Misalignment(kernel, centered, step_mesh), weights
+        return _Misalignment(kernel.subset(terms), centered, step_mesh), [w[terms] for w in weights]
+
+    def finish_round(fit: Fit, params: Any, losses: np.ndarray) -> Fit:
+        problem = overlaps(kernel, params, sharded, targets, centered, mesh)
+        weights = as_working(best_weights(kernel, problem)) if train_weights else fit.weights
+        new = replace(fit, params=params, weights=weights, overlaps=problem)
+        if loss is None:
+            return _recorded(fit, new, -losses, new.alignment, 1, tolerance)
+        final = float(_evaluate(_UserLoss(kernel, loss), params, weights, rows, loss_targets))
+        return _recorded(fit, new, losses, final, -1, tolerance)
+
+    for number in range(max_rounds):
+        function, held = objective([fit.weights for fit in fits])
+        descent = Descent(function, optimizer or adam(0.01), batch_size, train_scales)
+        runs = [
+            Run.begin(descent, fit.params, weights, jax.random.fold_in(key, number))
+            for fit, weights, key in zip(fits, held, keys, strict=True)
+        ]
+        with progress_bar(progress, steps, f"round {number + 1}") as bar:
+            runs, losses = descend(descent, runs, step_rows, loss_targets, steps, bar)
+        fits = [
+            fit if fit.converged else finish_round(fit, run.params, values)
+            for fit, run, values in zip(fits, runs, losses, strict=True)
+        ]
+        if all(fit.converged for fit in fits):
+            break
+    return fits
+
+
+def rows_in_a_step(kernel: Kernel, n_rows: int, batch_size: Any) -> int | None:
+    """The size of a mini-batch, or None for all the rows."""
+    if batch_size == "auto":
+        size = sum(kernel.term_sizes)
+        products = n_rows * min(size, n_rows) * min(size, 1 << 16)
+        slow = n_rows > _MOST_FULL_BATCH_ROWS or products > _MOST_FULL_BATCH_PRODUCTS
+        batch_size = _BATCH_ROWS if slow else None
+    if batch_size is None or check_count("batch_size", batch_size, 2) >= n_rows:
+        return None
+    return batch_size
+
+
+def _first_fit(kernel: Kernel, rows: Any, key: Array, start: Any) -> Fit:
+    if isinstance(start, Fit):
+        params, weights = kernel.check_params(start.params), as_weights(kernel, start.weights)
+        columns, qubits = start.columns, start.qubits
+    else:
+        params = kernel.check_params(kernel.init(key) if start is None else start)
+        weights = as_weights(kernel, None)
+        columns = tuple(range(rows.shape[1] if isinstance(rows, Array) else 0))
+        qubits = tuple(range(kernel.circuit.n_qubits if isinstance(kernel, CircuitKernel) else 0))
+    unsolved: Any = None
+    return Fit(kernel, params, weights, np.empty(0), unsolved, columns, qubits)
+
+
+def _recorded(
+    old: Fit, new: Fit, values: np.ndarray, final: float, better: int, tolerance: float
+) -> Fit:
+    """The fit after a round. A round that lost ground is undone."""
+    gain = better * (final - old.history[-1]) if old.round_ends else np.inf
+    kept, final = (new, final) if gain >= 0 else (old, old.history[-1])
+    history = np.concatenate([old.history, values, [final]])
+    round_ends = (*old.round_ends, len(history) - 1)
+    return replace(kept, history=history, round_ends=round_ends, converged=bool(gain < tolerance))
+
+
+def _terms_to_run(kernel: Kernel, rows: Any, weights: list[Array], n_samples: int) -> Any:
+    """The terms with weight, if skipping the others saves more time than a compile takes."""
+    active = np.flatnonzero(np.any(weights, axis=0))
+    saved = (1 - len(active) / kernel.n_terms) * kernel.cost(rows) * n_samples * len(weights)
+    return active if isinstance(rows, Array) and saved > _FLOATS_WORTH_A_COMPILE else None
+
+
+@dataclass(frozen=True)
+class _Misalignment:
+    kernel: Kernel
+    centered: bool
+    mesh: Mesh | None
+
+    def __call__(self, params: Any, weights: Array, rows: Any, targets: Array) -> Array:
+        if self.centered:  # a mini-batch has a mean of its own
+            targets = targets - targets.mean(axis=0, keepdims=True)
+        return -aligned(self.kernel, params, rows, targets, weights, self.centered, self.mesh)
+
+
+@dataclass(frozen=True)
+class _UserLoss:
+    kernel: Kernel
+    loss: Loss
+
+    def __call__(self, params: Any, weights: Array, rows: Any, targets: Array) -> Array:
+        return self.loss(self.kernel, params, rows, targets, weights)
+
+
+_evaluate = jax.jit(_UserLoss.__call__, static_argnums=0)

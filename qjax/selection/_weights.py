@@ -1,0 +1,87 @@
+"""The weight step: minimise vᵀMv - 2vᵀa over v ≥ 0, and normalise."""
+
+from typing import Any
+
+import numpy as np
+import qpsolvers
+from jax import Array
+from scipy import sparse
+
+from qjax._numerics import as_working, real_dtype
+from qjax.kernels import (
+    Devices,
+    Kernel,
+    Overlaps,
+    as_mesh,
+    as_targets,
+    count_rows,
+    overlaps,
+    shard_rows,
+)
+
+_FIRST_TERMS = 32
+_NEGLIGIBLE = 1e-7  # against a problem scaled to size 1
+
+
+def solve_weights(
+    kernel: Kernel, params: Any, x: Any, y: Any, *, centered: bool = True, devices: Devices = None
+) -> Array:
+    """The weights, summing to 1, that give the best alignment for these parameters.
+
+    Of identical terms, the one with the smallest cone gets the weight. If no term aligns at
+    all, the weights are uniform.
+    """
+    rows, mesh = kernel.prepare(x), as_mesh(devices)
+    targets = as_targets(y, count_rows(rows), centered)
+    params, rows = kernel.check_params(params), shard_rows(rows, mesh)
+    return as_working(best_weights(kernel, overlaps(kernel, params, rows, targets, centered, mesh)))
+
+
+def best_weights(kernel: Kernel, problem: Overlaps) -> np.ndarray:
+    norms = np.sqrt(np.diagonal(problem.between))
+    sizes = [(c.width, len(c.encodings)) for c in kernel.cones or ()] or kernel.term_sizes
+    terms = np.array(sorted(np.flatnonzero(norms), key=lambda term: sizes[term]), int)
+    gains = problem.with_target[terms] / norms[terms]
+    if not gains.any():
+        return np.full(kernel.n_terms, 1 / kernel.n_terms)
+    gains /= gains.max()
+    cosines = problem.between[np.ix_(terms, terms)] / np.outer(norms[terms], norms[terms])
+
+    tie = 16 * np.finfo(real_dtype()).eps
+    stands_in = (cosines > 1 - tie) & (gains[:, None] > gains - tie)
+    distinct = np.flatnonzero(~np.triu(stands_in, 1).any(axis=0))
+    solution = _solve_on_working_set(cosines[np.ix_(distinct, distinct)], gains[distinct])
+    weights = np.zeros(kernel.n_terms)
+    weights[terms[distinct]] = solution / norms[terms[distinct]]
+    return weights / weights.sum()
+
+
+def _solve_on_working_set(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """OSQP is slow on large dense problems, so it sees only the terms that can help."""
+    solution, tried = np.zeros(len(gains)), np.zeros(len(gains), bool)
+    while True:
+        slopes = np.where(tried, 0, gains - matrix @ solution)
+        best = np.argsort(-slopes, kind="stable")[: max(_FIRST_TERMS, tried.sum() // 2)]
+        if not len(new := best[slopes[best] > _NEGLIGIBLE]):
+            return solution
+        tried[new] = True
+        solution[tried] = _solve_nonnegative(matrix[np.ix_(tried, tried)], gains[tried])
+
+
+def _solve_nonnegative(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    # Rounding can leave a singular matrix slightly indefinite, which OSQP refuses.
+    ridge = max(-np.linalg.eigvalsh(matrix)[0], 0) * np.eye(len(gains))
+    solution = qpsolvers.solve_qp(
+        sparse.csc_matrix(matrix + ridge),
+        -gains,
+        lb=np.zeros(len(gains)),
+        solver="osqp",
+        eps_abs=_NEGLIGIBLE / 10,
+        eps_rel=_NEGLIGIBLE / 10,
+        max_iter=200_000,
+        polishing=True,
+        raise_error=False,
+    )
+    if solution is None:
+        raise RuntimeError(f"OSQP did not solve the weight problem on {len(gains)} terms.")
+    return np.where(solution > 10 * _NEGLIGIBLE, solution, 0)

@@ -1,0 +1,70 @@
+"""The two ways to hold a state, both as real tensors whose axes are bits.
+
+`AMPLITUDES` has one bit for real or imaginary part and then one bit a wire. `PAULIS` holds the
+expectation of every Pauli word, two bits a wire in the order I, X, Y, Z; tracing a wire out
+keeps its I entry. In both, a Pauli rotation mixes entry i with entry i XOR a fixed mask.
+"""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from qjax._numerics import einsum
+from qjax.circuits import pauli_matrix
+
+
+@cache
+def pauli_stack(n_wires: int) -> np.ndarray:
+    """Every Pauli word's matrix: (4**n, 2**n, 2**n)."""
+    words = itertools.product("IXYZ", repeat=n_wires)
+    return np.stack([pauli_matrix("".join(word)) for word in words])
+
+
+@dataclass(frozen=True)
+class Basis:
+    lead_bits: int
+    wire_bits: int
+    zero_state: tuple[float, ...]
+    rate: float  # radians that entries turn for each radian of a gate's angle
+    from_unitaries: Callable[[Array], Array]  # (blocks, 4, 4) -> real matrices on two wires
+    derivative: Callable[[str], np.ndarray]  # of a Pauli word's rotation, at angle 0
+
+    def size(self, n_wires: int) -> int:
+        return 1 << (self.lead_bits + self.wire_bits * n_wires)
+
+    def bits(self, axes: tuple[int, ...]) -> list[int]:
+        """The leading bits, then the bits of the wires at `axes`."""
+        starts = [self.lead_bits + self.wire_bits * axis for axis in axes]
+        return [*range(self.lead_bits), *(s + b for s in starts for b in range(self.wire_bits))]
+
+
+def _real_form(matrices: Array) -> Array:
+    return jnp.block([[matrices.real, -matrices.imag], [matrices.imag, matrices.real]])
+
+
+def _amplitude_derivative(word: str) -> np.ndarray:
+    matrix = -1j * pauli_matrix(word)
+    return np.kron(np.eye(2), matrix.real) + np.kron([[0, -1], [1, 0]], matrix.imag)
+
+
+def _transfer_matrices(unitaries: Array) -> Array:
+    """Tr[P U Q U†] / 4 for all words P and Q."""
+    paulis = pauli_stack(2).astype(unitaries.dtype)
+    left = einsum("pab,gbc->gpac", paulis, unitaries)
+    right = einsum("qcd,gad->gqac", paulis, unitaries.conj())
+    return einsum("gpac,gqac->gpq", left, right).real / 4
+
+
+def _pauli_derivative(word: str) -> np.ndarray:
+    paulis, generator = pauli_stack(len(word)), pauli_matrix(word)
+    commutators = -0.5j * (generator @ paulis - paulis @ generator)
+    return np.einsum("pab,qba->pq", paulis, commutators).real / len(generator)
+
+
+AMPLITUDES = Basis(1, 1, (1, 0, 0, 0), 0.5, _real_form, _amplitude_derivative)
+PAULIS = Basis(0, 2, (1, 0, 0, 1), 1.0, _transfer_matrices, _pauli_derivative)

@@ -1,0 +1,74 @@
+"""The 4 x 4 unitaries of all fused blocks, computed together."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from qjax._numerics import complex_dtype
+from qjax.circuits import GATES, Angle, Circuit, Params, pauli_matrix
+
+from ._angle_table import AngleTable
+from ._indexing import take
+from ._schedule import GENERATOR, INVERSE, Move
+
+Block = tuple[tuple[int, ...], tuple[Move, ...]]  # wires, moves
+_NO_ANGLE = Angle.of(0)
+
+
+class BlockTable:
+    """Every factor of every block is cos(φ) C + sin(φ) S; a fixed gate has φ = 0."""
+
+    def __init__(self, circuit: Circuit, blocks: Sequence[Block]) -> None:
+        slots = {_NO_ANGLE: 0}
+        kinds = {("", 0, (), ""): 0}  # the identity, as padding
+        rows = []
+        for wires, moves in blocks:
+            row = []
+            for position, mode in moves:
+                gate = circuit.gates[position]
+                places = tuple(map(wires.index, gate.wires))
+                if gate.angle is None or mode == GENERATOR:
+                    parts = [("", 0, 0.0)]
+                else:
+                    slot = slots.setdefault(gate.angle, len(slots))
+                    parts = [(word, slot, mode * c / 2) for word, c in gate.kind.generator.items()]
+                for word, slot, rate in parts:
+                    kind = kinds.setdefault((gate.name, mode, places, word), len(kinds))
+                    row.append((kind, slot, rate))
+            rows.append(row)
+        length = max(map(len, rows))
+        table = np.array([row + [(0, 0, 0.0)] * (length - len(row)) for row in rows]).T
+        self._kinds, self._slots, self._rates = table[0].astype(int), table[1].astype(int), table[2]
+        self._matrices = np.array([_cos_sin_matrices(*kind) for kind in kinds])
+        self._angles = AngleTable(list(slots))
+
+    def __call__(self, params: Params) -> Array:
+        """(blocks, 4, 4). A one-wire block U comes as U ⊗ I."""
+        angles = take(self._angles(params)[:, 0], self._slots.ravel()).reshape(self._slots.shape)
+        phases = (angles * self._rates.astype(angles.dtype))[..., None, None]
+        matrices = self._matrices.astype(complex_dtype())[self._kinds]
+        factors = jnp.cos(phases) * matrices[:, :, 0] + jnp.sin(phases) * matrices[:, :, 1]
+        while len(factors) > 1:
+            even = len(factors) // 2 * 2
+            products = jnp.matmul(factors[1:even:2], factors[:even:2], precision="highest")
+            factors = jnp.concatenate([products, factors[even:]])
+        return factors[0]
+
+
+@cache
+def _cos_sin_matrices(name: str, mode: int, places: tuple[int, ...], word: str) -> np.ndarray:
+    if not name:
+        return np.array([np.eye(4), np.zeros((4, 4))])
+    if word:
+        return np.array([np.eye(4), _on_two_wires(-1j * pauli_matrix(word), places)])
+    matrix = _on_two_wires(GATES[name].operator, places)
+    return np.array([matrix.conj().T if mode == INVERSE else matrix, np.zeros((4, 4))])
+
+
+def _on_two_wires(matrix: np.ndarray, places: tuple[int, ...]) -> np.ndarray:
+    full = matrix if len(places) == 2 else np.kron(matrix, np.eye(2))
+    order = [0, 2, 1, 3] if places[0] else [0, 1, 2, 3]
+    return full[np.ix_(order, order)]

@@ -1,0 +1,109 @@
+"""A static plan, and how it runs."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from qjax._numerics import cos_sin
+from qjax.circuits import Params
+
+from ._angle_table import AngleTable
+from ._bases import Basis
+from ._block_table import BlockTable
+from ._indexing import take
+from ._memory import check_fits
+from ._operations import Apply, Given, Operation, Rotate
+from ._tiles import map_tiles
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """All the copies of one operation whose inputs come from the same batches."""
+
+    operation: Operation
+    inputs: tuple[tuple[int, np.ndarray], ...]  # a batch, and its copy for each of these
+    operands: np.ndarray  # rows of the block table or of the angle table
+    entries: int
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    basis: Basis
+    batches: tuple[Batch, ...]
+    blocks: BlockTable | None
+    angles: AngleTable | None
+    outputs: tuple[tuple[int, int], ...]  # batch, copy
+    width: int  # of the widest cone
+
+    @property
+    def floats_per_sample(self) -> int:
+        """What a gradient keeps."""
+        return sum(batch.entries * len(batch.operands) for batch in self.batches)
+
+    @property
+    def output_sizes(self) -> tuple[int, ...]:
+        return tuple(self.batches[batch].entries for batch, _ in self.outputs)
+
+    def check_memory(self, n_samples: int, *, gradient: bool = False) -> None:
+        largest = max(batch.entries * len(batch.operands) for batch in self.batches)
+        working = 4 * largest + (self.floats_per_sample if gradient else 0)
+        check_fits(
+            working + 2 * n_samples * sum(self.output_sizes),
+            f"Simulating {n_samples} row(s) through a cone of {self.width} qubits",
+            "Lower the depth, the number of qubits or the number of rows.",
+        )
+
+    def run(self, params: Params, rows: Array, skip: int = 0) -> Array:
+        """For each row of data or given state, all outputs end to end, less `skip` entries each."""
+        self.check_memory(len(rows))
+        matrices = self._matrices(params)
+
+        def run_tile(tile: Array) -> Array:
+            tensors = self._tensors(params, matrices, tile.T)
+            return self._joined(tensors, len(tile), skip).T
+
+        return map_tiles(run_tile, rows, self.floats_per_sample)
+
+    def run_without_data(self, params: Params) -> list[Array]:
+        """Every batch's tensor, for a plan that reads no samples."""
+        return self._tensors(params, self._matrices(params), None)
+
+    def _matrices(self, params: Params) -> dict[Batch, Array]:
+        if self.blocks is None:
+            return {}
+        table = self.basis.from_unitaries(self.blocks(params))
+        return {
+            batch: batch.operation.cut(self.basis, take(table, batch.operands))
+            for batch in self.batches
+            if isinstance(batch.operation, Apply)
+        }
+
+    def _tensors(self, params: Params, matrices: dict[Batch, Array], data: Any) -> list[Array]:
+        turns = cos_sin(self.angles(params, data)) if self.angles else ()
+        tensors: list[Array] = []
+        for batch in self.batches:
+            operand: Any = data if isinstance(batch.operation, Given) else matrices.get(batch)
+            if isinstance(batch.operation, Rotate):
+                operand = tuple(take(part, batch.operands) for part in turns)
+            inputs = [take(tensors[source], copies) for source, copies in batch.inputs]
+            tensors.append(batch.operation(self.basis, operand, *inputs))
+        return tensors
+
+    def _joined(self, tensors: list[Array], n_samples: int, skip: int) -> Array:
+        parts, starts, total = [], {}, 0
+        for index in dict.fromkeys(batch for batch, _ in self.outputs):
+            flat = tensors[index][:, skip:].reshape(-1, tensors[index].shape[-1])
+            parts.append(jnp.broadcast_to(flat, (len(flat), n_samples)))
+            starts[index], total = total, total + len(flat)
+        sizes = [size - skip for size in self.output_sizes]
+        run = math.gcd(*sizes)  # entries that move together
+        order = [
+            (starts[batch] + copy * size) // run + np.arange(size // run)
+            for (batch, copy), size in zip(self.outputs, sizes, strict=True)
+        ]
+        runs = jnp.concatenate(parts).reshape(-1, run, n_samples)
+        return take(runs, np.concatenate(order)).reshape(-1, n_samples)

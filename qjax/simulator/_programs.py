@@ -1,0 +1,140 @@
+"""The plans that kernels and models ask for."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from qjax.circuits import Circuit, Cone, light_cone
+
+from ._bases import AMPLITUDES, PAULIS, Basis
+from ._operations import Given, Start
+from ._plan import Plan
+from ._planner import Factor, Planner
+from ._schedule import GENERATOR, INVERSE, Move, Step, cheapest_order, fuse
+
+Subsystems = tuple[tuple[int, ...], ...]
+_WIDEST_REGISTER = 40  # past this, not worth scheduling as an alternative
+_cached = lru_cache(maxsize=64)
+
+
+class _Job(NamedTuple):
+    """One run of steps, which serves some of the subsystems."""
+
+    subsystems: list[tuple[int, ...]]
+    steps: list[Step]
+    keep: set[int] | None
+    cost: int
+
+
+@_cached
+def subsystem_cones(circuit: Circuit, subsystems: Subsystems) -> tuple[Cone, ...]:
+    return tuple(light_cone(circuit, wires) for wires in subsystems)
+
+
+@_cached
+def state_plan(circuit: Circuit, given: bool = False) -> Plan:
+    """The whole register's amplitudes, from |0...0> or from `given` ones."""
+    planner, wires = Planner(circuit, AMPLITUDES), range(circuit.n_qubits)
+    steps = fuse(circuit, map(Move, range(len(circuit.gates))))
+    start = planner.add(Given(), wires) if given else None
+    register = planner.evolve(cheapest_order(steps, AMPLITUDES, None)[0], start=start)
+    return planner.finish([planner.select(planner.joined(register, wires), wires)], len(wires))
+
+
+@_cached
+def expectation_plan(circuit: Circuit, subsystems: Subsystems, given: bool = False) -> Plan:
+    """Every Pauli word's expectation on each subsystem, by the cheapest of three routes."""
+    routes: list[tuple[Basis, list[_Job]]] = []
+    if not given:
+        routes.append((PAULIS, _jobs(circuit, subsystems, PAULIS, _entanglers(circuit))))
+        routes.append((AMPLITUDES, _jobs(circuit, subsystems, AMPLITUDES, lambda c: c.qubits)))
+    if given or circuit.n_qubits <= _WIDEST_REGISTER:
+        routes.append((AMPLITUDES, _jobs(circuit, subsystems, AMPLITUDES, lambda _: None)))
+    basis, jobs = min(routes, key=lambda route: sum(job.cost for job in route[1]))
+
+    planner, outputs = Planner(circuit, basis), {}
+    start = planner.add(Given(), range(circuit.n_qubits)) if given else None
+    for job in jobs:
+        register = planner.evolve(job.steps, job.keep, start)
+        outputs.update({wires: planner.expectations(register, wires) for wires in job.subsystems})
+    widest = max(cone.width for cone in subsystem_cones(circuit, subsystems))
+    return planner.finish(
+        map(outputs.__getitem__, subsystems), (start and len(start.wires)) or widest
+    )
+
+
+@_cached
+def generator_plan(circuit: Circuit, cones: tuple[Cone, ...]) -> Plan:
+    """U†BU|0> on each cone, where B generates its last gate and U is the gates before."""
+    planner, outputs = Planner(circuit, AMPLITUDES), []
+    for cone in cones:
+        before, position = cone.gates[:-1], cone.gates[-1]
+        moves = [*map(Move, before), Move(position, GENERATOR), *_undone(before)]
+        register = planner.evolve(cheapest_order(fuse(circuit, moves), AMPLITUDES, None)[0])
+        outputs.append(planner.joined(register, cone.qubits))
+    return planner.finish(outputs, max(len(factor.wires) for factor in outputs))
+
+
+class Observables(NamedTuple):
+    """A plan for U†PU in the Pauli basis, with a word P in place of each sample."""
+
+    plan: Plan
+    outputs: list[Factor]
+    words: dict[tuple[int, ...], tuple[int, np.ndarray]]  # each subsystem's output and words
+
+
+@_cached
+def observable_plan(circuit: Circuit, subsystems: Subsystems) -> Observables:
+    planner, outputs, words = Planner(circuit, PAULIS, blank=(1, 0, 0, 0)), [], {}
+    for members, cone in _merged_cones(circuit, subsystems, _entanglers(circuit)):
+        start = planner.add(Start(tuple(map(tuple, np.eye(4 ** len(cone.wires))))), cone.wires)
+        register = planner.evolve(fuse(circuit, _undone(cone.gates)), start=start)
+        for wires in members:
+            places = 4 ** np.array([cone.wires[::-1].index(wire) for wire in wires])
+            words[wires] = (
+                len(outputs),
+                places @ np.indices((4,) * len(wires)).reshape(len(wires), -1),
+            )
+        outputs.append(planner.joined(register, cone.qubits))
+    return Observables(planner.finish(outputs, max(len(f.wires) for f in outputs)), outputs, words)
+
+
+def _undone(positions: tuple[int, ...]) -> list[Move]:
+    return [Move(position, INVERSE) for position in reversed(positions)]
+
+
+def _entanglers(circuit: Circuit) -> Callable[[Cone], Hashable]:
+    """Cones match if they end in one block and hold the same two-qubit gates."""
+
+    def key(cone: Cone) -> Hashable:
+        pairs = tuple(at for at in cone.gates if len(circuit.gates[at].wires) == 2)
+        in_last_pair = pairs and set(cone.wires) <= set(circuit.gates[pairs[-1]].wires)
+        return (True, pairs) if in_last_pair else (False, cone.wires)
+
+    return key
+
+
+def _merged_cones(
+    circuit: Circuit, subsystems: Subsystems, key: Callable[[Cone], Hashable]
+) -> Iterable[tuple[list[tuple[int, ...]], Cone]]:
+    groups: dict[Hashable, list[Cone]] = {}
+    for cone in subsystem_cones(circuit, subsystems):
+        groups.setdefault(key(cone), []).append(cone)
+    for cones in groups.values():
+        members = [cone.wires for cone in cones]
+        wires = dict.fromkeys(wire for member in members for wire in member)
+        yield members, cones[0] if len(cones) == 1 else light_cone(circuit, wires)
+
+
+def _jobs(
+    circuit: Circuit, subsystems: Subsystems, basis: Basis, key: Callable[[Cone], Hashable]
+) -> list[_Job]:
+    jobs = []
+    for members, cone in _merged_cones(circuit, subsystems, key):
+        keep = set(cone.wires) if basis is PAULIS else None
+        steps, cost = cheapest_order(fuse(circuit, map(Move, cone.gates)), basis, keep)
+        readout = 0 if basis is PAULIS else len(members) * basis.size(cone.width)
+        jobs.append(_Job(members, steps, keep, cost + readout))
+    return jobs

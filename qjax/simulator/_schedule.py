@@ -1,0 +1,110 @@
+"""Fuse a gate list into steps, and order them to keep the tensors small."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from qjax.circuits import Circuit
+
+from ._bases import Basis
+
+FORWARD, GENERATOR, INVERSE = 1, 0, -1
+_LONGEST_BLOCK = 24  # every block is padded to the longest
+
+
+class Move(NamedTuple):
+    """A circuit's gate, its inverse, or its generator."""
+
+    position: int
+    mode: int = FORWARD
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """One gate that reads the data, or a block of gates that is the same for all samples."""
+
+    wires: tuple[int, ...]
+    moves: list[Move]
+    reads_data: bool
+
+
+def fuse(circuit: Circuit, moves: Iterable[Move]) -> list[Step]:
+    steps: dict[Step, None] = {}
+    latest: dict[int, Step] = {}
+    for move in moves:
+        wires = circuit.gates[move.position].wires
+        reads_data = move.mode != GENERATOR and bool(circuit.columns_of_gate[move.position])
+        open_blocks = [
+            step
+            for step in map(latest.get, wires)
+            if step and not (reads_data or step.reads_data) and len(step.moves) < _LONGEST_BLOCK
+        ]
+        if len(open_blocks) == len(wires) and open_blocks[0] is open_blocks[-1]:
+            open_blocks[0].moves.append(move)
+            continue
+        step = Step(wires, [], reads_data)
+        for block in open_blocks:
+            if len(block.wires) == 1:
+                step.moves += block.moves
+                del steps[block]
+        step.moves.append(move)
+        steps[step] = None
+        latest.update(dict.fromkeys(wires, step))
+    return list(steps)
+
+
+def cheapest_order(
+    steps: list[Step], basis: Basis, keep: Collection[int] | None
+) -> tuple[list[Step], int]:
+    """The best of three orders, and its cost. Wires outside `keep`, if given, are traced out."""
+    orders = [steps, _depth_first(steps, 1), _depth_first(steps, -1)]
+    orders = [_hoist_single_wires(order) for order in orders]
+    costs = [_cost(order, basis, keep) for order in orders]
+    return orders[costs.index(min(costs))], min(costs)
+
+
+def last_steps(steps: list[Step]) -> dict[int, Step]:
+    return {wire: step for step in steps for wire in step.wires}
+
+
+def _depth_first(steps: list[Step], direction: int) -> list[Step]:
+    """Finish all that one wire of a step needs before the other: a diagonal sweep of a cone."""
+    latest: dict[int, Step] = {}
+    parents = {}
+    for step in steps:
+        parents[step] = [latest[wire] for wire in step.wires[::direction] if wire in latest]
+        latest.update(dict.fromkeys(step.wires, step))
+    done: dict[Step, None] = {}
+    stack = list(steps)
+    while stack:
+        if missing := [parent for parent in parents[stack[-1]] if parent not in done]:
+            stack.append(missing[0])
+        else:
+            done[stack.pop()] = None
+    return list(done)
+
+
+def _hoist_single_wires(steps: list[Step]) -> list[Step]:
+    """Run a one-wire step as early as it can, before its tensor is merged into a larger one."""
+    runs: list[list[Step]] = [[]]
+    run_of_wire: dict[int, list[Step]] = {}
+    for step in steps:
+        if len(step.wires) == 1:
+            run_of_wire.get(step.wires[0], runs[0]).append(step)
+        else:
+            runs.append([step])
+            run_of_wire.update(dict.fromkeys(step.wires, runs[-1]))
+    return [step for run in runs for step in run]
+
+
+def _cost(steps: list[Step], basis: Basis, keep: Collection[int] | None) -> int:
+    last = last_steps(steps)
+    entangled: dict[int, set[int]] = {}
+    total = 0
+    for step in steps:
+        wires = set().union(*(entangled.get(wire, {wire}) for wire in step.wires))
+        total += basis.size(len(wires))
+        if keep is not None:
+            wires -= {wire for wire in step.wires if last[wire] is step and wire not in keep}
+        entangled.update(dict.fromkeys(wires, wires))
+    return total
