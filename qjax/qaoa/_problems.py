@@ -13,7 +13,7 @@ from qjax._numerics import real_dtype
 from qjax.simulator._layers import index_bits, quadratic_table
 
 
-def as_real(name: str, values: Any) -> Any:
+def as_floats(name: str, values: Any) -> Any:
     """Finite floats. Host values stay on the host, in float64, until a simulation needs them."""
     on_device = is_traced(values) or isinstance(values, Array)
     array = jnp.asarray(values) if on_device else np.asarray(values)
@@ -46,12 +46,12 @@ class Ising:
     offset: Any = 0.0
 
     def __post_init__(self) -> None:
-        couplings, offset = as_real("couplings", self.couplings), as_real("offset", self.offset)
+        couplings, offset = as_floats("couplings", self.couplings), as_floats("offset", self.offset)
         if couplings.ndim != 2 or not 0 < len(couplings) == couplings.shape[1]:
             raise ValueError(f"`couplings` must be a square matrix, got shape {couplings.shape}.")
         if not is_traced(couplings):
             _check_triangles(np.asarray(couplings))
-        fields = None if self.fields is None else as_real("fields", self.fields)
+        fields = None if self.fields is None else as_floats("fields", self.fields)
         if fields is not None and fields.shape != (len(couplings),):
             raise ValueError(f"`fields` must have shape ({len(couplings)},), got {fields.shape}.")
         if offset.ndim:
@@ -112,7 +112,7 @@ class Diagonal:
     flip_symmetric = False  # found from the values, unless they are traced
 
     def __post_init__(self) -> None:
-        values = as_real("values", self.values)
+        values = as_floats("values", self.values)
         if values.ndim != 1 or len(values) < 2 or len(values).bit_count() != 1:
             raise ValueError(f"`values` must have shape (2**m,) with m >= 1, got {values.shape}.")
         symmetric = not is_traced(values) and np.array_equal(values, np.asarray(values)[::-1])

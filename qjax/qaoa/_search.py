@@ -10,11 +10,12 @@ from jax import Array
 
 from qjax.qaoa._problems import Diagonal, Ising, Problem, check_problem
 from qjax.simulator._layers import index_bits
+from qjax.simulator._memory import on_cpu
 
 
 def max_search_bits() -> int:
     """Time, not memory, limits the search: each bit doubles it."""
-    return 35 if jax.default_backend() == "cpu" else 43
+    return 35 if on_cpu() else 43
 
 
 def brute_force(problem: Problem, *, maximize: bool = True) -> np.ndarray:
@@ -49,7 +50,7 @@ def tiled_argmax(
 
     Heads and tails are counted apart, so no index needs more than 31 bits.
     """
-    most_rows, most_columns = (8, 10) if jax.default_backend() == "cpu" else (14, 14)
+    most_rows, most_columns = (8, 10) if on_cpu() else (14, 14)
     n_free = n_bits - first_bit_zero
     column_bits = min(n_free // 2, most_columns)
     row_bits = min(n_free - column_bits, most_rows)

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 
 from qjax._checks import check_count
 from qjax.qaoa._depth_one import depth_one_energy
-from qjax.qaoa._problems import Ising, Problem, as_real, check_problem
+from qjax.qaoa._problems import Ising, Problem, as_floats, check_problem
 from qjax.simulator._layers import evolve, max_stored_qubits, to_amplitudes, to_probabilities
 from qjax.simulator._sampling import sample_bits
 
@@ -136,7 +136,7 @@ def _check_state_fits(problem: Problem) -> None:
 
 
 def _as_angles(name: str, values: Any) -> Any:
-    angles = as_real(name, values)
+    angles = as_floats(name, values)
     if angles.ndim > 1:
         raise ValueError(f"`{name}` must be a vector of angles, got shape {angles.shape}.")
     return angles if angles.ndim else angles[None]

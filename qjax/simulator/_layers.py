@@ -9,7 +9,6 @@ only the half with qubit 0 in |0> is kept, scaled to norm 1.
 """
 
 import math
-import os
 from functools import partial
 
 import chex
@@ -18,26 +17,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from qjax._numerics import einsum, matmul, real_dtype
+from qjax._numerics import cos_sin, einsum, matmul, real_dtype
+from qjax.simulator._memory import device_bytes, on_cpu
 
 Planes = tuple[Array, Array]
 
 _INDEX_BITS = 30  # amplitudes are counted in int32
 _PLANES_IN_A_GRADIENT = 12  # state, cotangent, diagonal and their scratch copies
-_ASSUMED_HOST_BYTES = 16 << 30  # where the system does not say
 
 
 def max_stored_qubits() -> int:
     """The most qubits whose amplitudes, with a gradient, fit the default device."""
-    memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit") or _host_bytes()
-    amplitudes = memory // (_PLANES_IN_A_GRADIENT * real_dtype().itemsize)
+    amplitudes = device_bytes() // (_PLANES_IN_A_GRADIENT * real_dtype().itemsize)
     return min(amplitudes.bit_length() - 1, _INDEX_BITS)
-
-
-def _host_bytes() -> int:
-    if not hasattr(os, "sysconf"):
-        return _ASSUMED_HOST_BYTES
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
 def index_bits(indices: Array, width: int) -> Array:
@@ -124,31 +116,15 @@ def _s_gate_phases(plane: Array) -> Planes:
 
 
 def _turn_phases(planes: Planes, gamma: Array, diagonal: Array) -> Planes:
-    cos, sin = _cos_sin_of_half_turns(gamma / math.pi * diagonal)
+    cos, sin = cos_sin(gamma * diagonal)
     real, imag = planes
     return cos * real + sin * imag, cos * imag - sin * real
-
-
-def _cos_sin_of_half_turns(half_turns: Array) -> tuple[Array, Array]:
-    """Series that vectorise; on a CPU, XLA's own sine takes one value at a time."""
-    nearest = jnp.floor(half_turns + 0.5)
-    sign = 1 - 2 * (nearest - 2 * jnp.floor(nearest / 2))
-    angle = math.pi * (half_turns - nearest)
-    n_terms = 7 if angle.dtype == jnp.float32 else 11  # below rounding for |angle| <= π/2
-
-    def series(first_power: int) -> Array:
-        total = jnp.zeros_like(angle)
-        for term in reversed(range(n_terms)):
-            total = total * angle**2 + (-1) ** term / math.factorial(2 * term + first_power)
-        return total
-
-    return sign * series(0), sign * angle * series(1)
 
 
 def _group_widths(plane: Array) -> list[int]:
     """Split the stored qubits evenly into the groups that one matrix product mixes."""
     n_qubits = len(plane).bit_length() - 1
-    n_groups = math.ceil(n_qubits / (4 if jax.default_backend() == "cpu" else 5))
+    n_groups = math.ceil(n_qubits / (4 if on_cpu() else 5))
     return [(n_qubits + group) // n_groups for group in range(n_groups)]
 
 
