@@ -6,9 +6,12 @@ from ._base import Kernel, count_rows, take_rows
 from ._gram import compare_all, embed_on_host, features, gaussian_gram, gram, squared_distances
 from ._quantum import KERNELS, CircuitKernel, FidelityKernel, FisherKernel, ProjectedKernel
 from ._sharding import Devices, as_mesh, on_each_device, replicated, shard_rows
+from ._shots import bloch_gram, bloch_qubits, sample_bloch_vectors
 from ._terms import Overlaps, overlaps, term_alignments
+from ._noisy import NoisyProjectedKernel
 
 __all__ = [
+    "NoisyProjectedKernel",
     "KERNELS",
     "CircuitKernel",
     "Devices",
@@ -23,6 +26,8 @@ __all__ = [
     "as_mesh",
     "as_targets",
     "as_weights",
+    "bloch_gram",
+    "bloch_qubits",
     "compare_all",
     "count_rows",
     "embed_on_host",
@@ -33,6 +38,7 @@ __all__ = [
     "on_each_device",
     "overlaps",
     "replicated",
+    "sample_bloch_vectors",
     "shard_rows",
     "squared_distances",
     "take_rows",
