@@ -37,3 +37,15 @@ from .selection import screen as screen
 from .selection import solve_weights as solve_weights
 from .selection import sweep as sweep
 from .selection import train as train
+from .estimators import LightConeClassifier as LightConeClassifier
+from .estimators import LightConeFeatures as LightConeFeatures
+from .estimators import LightConeRegressor as LightConeRegressor
+from .estimators import LightConeSelector as LightConeSelector
+from . import interop as interop
+from .kernels import bloch_gram as bloch_gram
+from .kernels import sample_bloch_vectors as sample_bloch_vectors
+from .selection import expectation as expectation
+from .selection import train_explicit as train_explicit
+from .selection import quantumness as quantumness
+from .selection import geometric_difference as geometric_difference
+from .kernels import NoisyProjectedKernel as NoisyProjectedKernel

@@ -53,3 +53,8 @@ def cos_sin(angles: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _cos_sin_jvp(primals: tuple, tangents: tuple) -> tuple[tuple, tuple]:
     cos, sin = cos_sin(*primals)
     return (cos, sin), (-sin * tangents[0], cos * tangents[0])
+
+
+def host_generator(key: jax.Array) -> np.random.Generator:
+    """NumPy's random numbers, seeded by a JAX key, for work that stays on the host."""
+    return np.random.default_rng(np.asarray(jax.random.key_data(key)))

@@ -30,14 +30,16 @@ class Cone:
         return tuple(sorted(set(self.encodings)))
 
 
-def light_cone(circuit: Circuit, wires: int | Iterable[int]) -> Cone:
+def light_cone(circuit: Circuit, wires: int | Iterable[int], *, noisy: bool = False) -> Cone:
     """The cone of a measurement on `wires` at the end of the circuit.
+
+    Gates that commute with what is measured stay out, unless they are `noisy`.
 
     >>> qjax.light_cone(qjax.brickwork(n_qubits=8, depth=2), 0).qubits
     (0, 1, 6, 7)
     """
     wires = check_wires("wires", wires, circuit.n_qubits)
-    return _trace_back(circuit, dict.fromkeys(wires, ""), len(circuit.gates))
+    return _trace_back(circuit, dict.fromkeys(wires, ""), len(circuit.gates), noisy=noisy)
 
 
 def gate_cone(circuit: Circuit, position: int) -> Cone:
@@ -45,7 +47,9 @@ def gate_cone(circuit: Circuit, position: int) -> Cone:
     return _trace_back(circuit, {}, position + 1, always=position)
 
 
-def _trace_back(circuit: Circuit, axes: dict[int, str], end: int, always: int = -1) -> Cone:
+def _trace_back(
+    circuit: Circuit, axes: dict[int, str], end: int, always: int = -1, noisy: bool = False
+) -> Cone:
     """Carry an operator back through the gates before `end`, passing those it commutes with.
 
     `axes` maps each wire of the operator to a Pauli that commutes with it there, or to "".
@@ -69,7 +73,7 @@ def _trace_back(circuit: Circuit, axes: dict[int, str], end: int, always: int = 
             wire: wire in axes and (not axis or axes[wire] != axis)
             for wire, axis in zip(gate.wires, gate.kind.axes, strict=True)
         }
-        if position == always or any(clashes.values()):
+        if noisy or position == always or any(clashes.values()):
             kept.append(position)
             for wire, axis in zip(gate.wires, gate.kind.axes, strict=True):
                 axes[wire] = "" if clashes[wire] else axis

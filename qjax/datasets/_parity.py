@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from qjax._checks import check_count, check_wires
+from qjax._numerics import host_generator
 
 
 def parity(
@@ -22,7 +23,7 @@ def parity(
     """
     shape = check_count("n_rows", n_rows), check_count("n_features", n_features)
     columns = check_wires("columns", columns, n_features)
-    random = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+    random = host_generator(key)
     x = random.choice([-1.0, 1.0], shape)
     y = x[:, columns].prod(axis=1)
     y[random.choice(n_rows, round(flipped * n_rows), replace=False)] *= -1

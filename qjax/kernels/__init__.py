@@ -4,20 +4,20 @@ from ._alignment import aligned, aligned_matrix, alignment
 from ._arguments import as_targets, as_weights, encode_labels
 from ._base import Kernel, count_rows, take_rows
 from ._gram import compare_all, embed_on_host, features, gaussian_gram, gram, squared_distances
+from ._noisy import NoisyProjectedKernel
 from ._quantum import KERNELS, CircuitKernel, FidelityKernel, FisherKernel, ProjectedKernel
 from ._sharding import Devices, as_mesh, on_each_device, replicated, shard_rows
 from ._shots import bloch_gram, bloch_qubits, sample_bloch_vectors
 from ._terms import Overlaps, overlaps, term_alignments
-from ._noisy import NoisyProjectedKernel
 
 __all__ = [
-    "NoisyProjectedKernel",
     "KERNELS",
     "CircuitKernel",
     "Devices",
     "FidelityKernel",
     "FisherKernel",
     "Kernel",
+    "NoisyProjectedKernel",
     "Overlaps",
     "ProjectedKernel",
     "aligned",

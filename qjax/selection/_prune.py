@@ -24,16 +24,7 @@ def prune(fit: Fit, *, top: int | None = None, share: float | None = None) -> Fi
     >>> small.columns, small.counts["qubits"]
     ((0, 1), 2)
     """
-    if top is not None and share is not None:
-        raise ValueError("Give `top` or `share`, not both.")
-    if share is not None and not 0 < share <= 1:
-        raise ValueError(f"`share` must lie in (0, 1], got {share!r}.")
-    weights, shares = np.asarray(fit.weights), fit.shares
-    ranked = np.lexsort((-weights, -shares))[: np.count_nonzero(weights)]
-    if share is not None:
-        top = 1 + int(np.searchsorted(np.cumsum(shares[ranked]), share))
-    terms = np.sort(ranked if top is None else ranked[: check_count("top", top)])
-
+    terms = terms_to_keep(fit, top, share)
     kernel = with_circuit(with_circuit(fit.kernel).subset(terms.tolist()))
     part = subcircuit(kernel.circuit, kernel.cones)
     with_target, between = fit.overlaps
@@ -46,3 +37,15 @@ def prune(fit: Fit, *, top: int | None = None, share: float | None = None) -> Fi
         columns=tuple(fit.columns[column] for column in part.columns),
         qubits=tuple(fit.qubits[qubit] for qubit in part.qubits),
     )
+
+
+def terms_to_keep(fit: Fit, top: int | None, share: float | None) -> np.ndarray:
+    if top is not None and share is not None:
+        raise ValueError("Give `top` or `share`, not both.")
+    if share is not None and not 0 < share <= 1:
+        raise ValueError(f"`share` must lie in (0, 1], got {share!r}.")
+    weights, shares = np.asarray(fit.weights), fit.shares
+    ranked = np.lexsort((-weights, -shares))[: np.count_nonzero(weights)]
+    if share is not None:
+        top = 1 + int(np.searchsorted(np.cumsum(shares[ranked]), share))
+    return np.sort(ranked if top is None else ranked[: check_count("top", top)])

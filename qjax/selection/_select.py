@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from scipy.stats import norm
 
+from qjax._numerics import host_generator
 from qjax.kernels import CircuitKernel, Kernel, alignment
 
 from ._dependence import Evidence, redraw_columns
@@ -35,9 +36,9 @@ def select_by_tests(
     x: np.ndarray,
     targets: np.ndarray,
     folds: list[Fold],
+    alpha: float,
     *,
     key: Array,
-    alpha: float,
     seat: bool,
     progress: bool,
     **options: Any,
@@ -56,8 +57,8 @@ def select_by_tests(
             standardize = Standardizer.learn(x[rows])
             training = standardize(x[rows])[:, order], targets[rows]
             testing = standardize(x[held_out])[:, order], targets[held_out]
-            fit = _train_briefly(kernel, *training, fold_key, **options)
-            random = np.random.default_rng(np.asarray(jax.random.key_data(fold_key)))
+            fit = train_briefly(kernel, *training, fold_key, **options)
+            random = host_generator(fold_key)
             for summed, part in zip(
                 total, redraw_columns(fit, training, testing, random), strict=True
             ):
@@ -76,16 +77,16 @@ def select_by_cones(
     x: np.ndarray,
     targets: np.ndarray,
     fold: Fold,
+    threshold: float,
     *,
     key: Array,
-    threshold: float,
     **options: Any,
 ) -> Selection:
     """The paper's recipe: uncentred alignment, held input scales, and Eq. 14 over a threshold."""
     rows, held_out = fold
     standardize = Standardizer.learn(x[rows])
     two_valued = all(len(np.unique(column)) <= 2 for column in x.T)
-    start = _init(kernel, key, scale=np.pi / 2 if two_valued else 1.0)
+    start = start_params(kernel, key, scale=np.pi / 2 if two_valued else 1.0)
     options |= {"centered": False, "train_scales": False}
     fit = train(kernel, standardize(x[rows]), targets[rows], key=key, start=start, **options)
     importances = cone_importance(kernel, fit.weights)
@@ -93,15 +94,17 @@ def select_by_cones(
     return Selection(importances > threshold, importances, None, fit, score)
 
 
-def _init(kernel: Kernel, key: Array, **options: float) -> Any:
+def start_params(kernel: Kernel, key: Array, **options: float) -> Any:
+    """`kernel.init`; only a circuit knows a `spread` and a `scale`."""
     return kernel.init(key, **options) if isinstance(kernel, CircuitKernel) else kernel.init(key)
 
 
-def _train_briefly(
+def train_briefly(
     kernel: Kernel, x: np.ndarray, targets: np.ndarray, key: Array, **options: Any
 ) -> Fit:
+    """One short round on standardised columns, from angles small enough to keep the signal."""
     options |= {"optimizer": adam(0.05), "max_rounds": 1, "progress": False}
-    start = _init(kernel, key, spread=1.0, scale=0.7)
+    start = start_params(kernel, key, spread=1.0, scale=0.7)
     return train(kernel, x, targets, key=key, start=start, **options)
 
 

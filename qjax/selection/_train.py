@@ -93,7 +93,7 @@ def sweep(
     loss_targets = targets if loss is None else as_working(as_real("y", y))
     starts = [None] * len(keys) if starts is None else starts
     fits = [_first_fit(kernel, rows, *pair) for pair in zip(keys, starts, strict=True)]
-    batch_size = rows_in_a_step(
+    batch_size = _rows_in_a_step(
         kernel, n_rows, None if mesh and batch_size == "auto" else batch_size
     )
     if isinstance(kernel, CircuitKernel) and isinstance(rows, Array):
@@ -136,7 +136,16 @@ def sweep(
     return fits
 
 
-def rows_in_a_step(kernel: Kernel, n_rows: int, batch_size: Any) -> int | None:
+def assess(kernel: Kernel, params: Any, x: Any, y: Any, *, weights: Any = None) -> Fit:
+    """A fit with these parameters, scored by centred alignment. `weights` default to the best."""
+    rows = kernel.prepare(x)
+    fit = _first_fit(kernel, rows, None, params)
+    problem = overlaps(kernel, fit.params, rows, as_targets(y, count_rows(rows), True), True)
+    weights = best_weights(kernel, problem) if weights is None else weights
+    return replace(fit, weights=as_weights(kernel, weights), overlaps=problem)
+
+
+def _rows_in_a_step(kernel: Kernel, n_rows: int, batch_size: Any) -> int | None:
     """The size of a mini-batch, or None for all the rows."""
     if batch_size == "auto":
         size = sum(kernel.term_sizes)
@@ -148,7 +157,7 @@ def rows_in_a_step(kernel: Kernel, n_rows: int, batch_size: Any) -> int | None:
     return batch_size
 
 
-def _first_fit(kernel: Kernel, rows: Any, key: Array, start: Any) -> Fit:
+def _first_fit(kernel: Kernel, rows: Any, key: Any, start: Any) -> Fit:
     if isinstance(start, Fit):
         params, weights = kernel.check_params(start.params), as_weights(kernel, start.weights)
         columns, qubits = start.columns, start.qubits

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import qpsolvers
 from jax import Array
-from scipy import sparse
+from scipy import linalg, sparse
 
 from qjax._numerics import as_working, real_dtype
 from qjax.kernels import (
@@ -71,10 +71,11 @@ def _solve_on_working_set(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:
 def _solve_nonnegative(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:
     # Rounding can leave a singular matrix slightly indefinite, which OSQP refuses.
     ridge = max(-np.linalg.eigvalsh(matrix)[0], 0) * np.eye(len(gains))
+    # One more variable rests on its bound: with none there, OSQP prints to standard output.
     solution = qpsolvers.solve_qp(
-        sparse.csc_matrix(matrix + ridge),
-        -gains,
-        lb=np.zeros(len(gains)),
+        sparse.csc_matrix(linalg.block_diag(matrix + ridge, 1)),
+        np.append(-gains, 1),
+        lb=np.zeros(len(gains) + 1),
         solver="osqp",
         eps_abs=_NEGLIGIBLE / 10,
         eps_rel=_NEGLIGIBLE / 10,
@@ -84,4 +85,4 @@ def _solve_nonnegative(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:
     )
     if solution is None:
         raise RuntimeError(f"OSQP did not solve the weight problem on {len(gains)} terms.")
-    return np.where(solution > 10 * _NEGLIGIBLE, solution, 0)
+    return np.where(solution > 10 * _NEGLIGIBLE, solution, 0)[:-1]

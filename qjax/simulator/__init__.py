@@ -4,7 +4,14 @@ from ._indexing import take
 from ._inputs import ConeStates, Rows, as_rows, as_table
 from ._memory import check_fits, device_bytes, on_cpu
 from ._plan import Plan
-from ._programs import Subsystems, expectation_plan, generator_plan, state_plan, subsystem_cones
+from ._programs import (
+    Subsystems,
+    expectation_plan,
+    generator_plan,
+    noisy_plan,
+    state_plan,
+    subsystem_cones,
+)
 from ._simulate import pauli_expectations, reduced_states, statevector
 from ._states import States
 from ._tiles import split_rows
@@ -21,6 +28,7 @@ __all__ = [
     "device_bytes",
     "expectation_plan",
     "generator_plan",
+    "noisy_plan",
     "on_cpu",
     "pauli_expectations",
     "reduced_states",

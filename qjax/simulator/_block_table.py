@@ -1,4 +1,4 @@
-"""The 4 x 4 unitaries of all fused blocks, computed together."""
+"""The matrices of all fused blocks, computed together."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -7,12 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax._numerics import complex_dtype
+from qjax._numerics import complex_dtype, einsum, matmul
 from qjax.circuits import GATES, Angle, Circuit, Params, pauli_matrix
 
 from ._angle_table import AngleTable
+from ._bases import Basis
 from ._indexing import take
-from ._schedule import GENERATOR, INVERSE, Move
+from ._schedule import GENERATOR, INVERSE, NOISE, Move
 
 Block = tuple[tuple[int, ...], tuple[Move, ...]]  # wires, moves
 _NO_ANGLE = Angle.of(0)
@@ -30,7 +31,7 @@ class BlockTable:
             for position, mode in moves:
                 gate = circuit.gates[position]
                 places = tuple(map(wires.index, gate.wires))
-                if gate.angle is None or mode == GENERATOR:
+                if gate.angle is None or mode in (GENERATOR, NOISE):
                     parts = [("", 0, 0.0)]
                 else:
                     slot = slots.setdefault(gate.angle, len(slots))
@@ -43,24 +44,37 @@ class BlockTable:
         table = np.array([row + [(0, 0, 0.0)] * (length - len(row)) for row in rows]).T
         self._kinds, self._slots, self._rates = table[0].astype(int), table[1].astype(int), table[2]
         self._matrices = np.array([_cos_sin_matrices(*kind) for kind in kinds])
+        noisy = np.array(
+            [[mode == NOISE and p in places for p in (0, 1)] for _, mode, places, _ in kinds]
+        )
+        self._noisy_wires = noisy[self._kinds]
         self._angles = AngleTable(list(slots))
 
-    def __call__(self, params: Params) -> Array:
-        """(blocks, 4, 4). A one-wire block U comes as U ⊗ I."""
+    def __call__(self, params: Params, basis: Basis) -> Array:
+        """One two-wire matrix a block. A one-wire block U comes as U ⊗ I."""
         angles = take(self._angles(params)[:, 0], self._slots.ravel()).reshape(self._slots.shape)
         phases = (angles * self._rates.astype(angles.dtype))[..., None, None]
         matrices = self._matrices.astype(complex_dtype())[self._kinds]
         factors = jnp.cos(phases) * matrices[:, :, 0] + jnp.sin(phases) * matrices[:, :, 1]
-        while len(factors) > 1:
-            even = len(factors) // 2 * 2
-            products = jnp.matmul(factors[1:even:2], factors[:even:2], precision="highest")
-            factors = jnp.concatenate([products, factors[even:]])
-        return factors[0]
+        if not self._noisy_wires.any():
+            return basis.from_unitaries(_product(factors))
+        channels = jnp.where(self._noisy_wires[..., None, None], params["channel"], jnp.eye(4))
+        both = einsum("fgab,fgcd->fgacbd", channels[:, :, 0], channels[:, :, 1])
+        gates = basis.from_unitaries(factors.reshape(-1, 4, 4)).reshape(*factors.shape[:2], 16, 16)
+        return _product(matmul(both.reshape(gates.shape), gates))
+
+
+def _product(factors: Array) -> Array:
+    """Along the first axis, the first factor acting first."""
+    while len(factors) > 1:
+        even = len(factors) // 2 * 2
+        factors = jnp.concatenate([matmul(factors[1:even:2], factors[:even:2]), factors[even:]])
+    return factors[0]
 
 
 @cache
 def _cos_sin_matrices(name: str, mode: int, places: tuple[int, ...], word: str) -> np.ndarray:
-    if not name:
+    if not name or mode == NOISE:
         return np.array([np.eye(4), np.zeros((4, 4))])
     if word:
         return np.array([np.eye(4), _on_two_wires(-1j * pauli_matrix(word), places)])

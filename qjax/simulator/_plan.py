@@ -75,7 +75,7 @@ class Plan:
     def _matrices(self, params: Params) -> dict[Batch, Array]:
         if self.blocks is None:
             return {}
-        table = self.basis.from_unitaries(self.blocks(params))
+        table = self.blocks(params, self.basis)
         return {
             batch: batch.operation.cut(self.basis, take(table, batch.operands))
             for batch in self.batches

@@ -12,7 +12,7 @@ from ._bases import AMPLITUDES, PAULIS, Basis
 from ._operations import Given, Start
 from ._plan import Plan
 from ._planner import Factor, Planner
-from ._schedule import GENERATOR, INVERSE, Move, Step, cheapest_order, fuse
+from ._schedule import FORWARD, GENERATOR, INVERSE, NOISE, Move, Step, cheapest_order, fuse
 
 Subsystems = tuple[tuple[int, ...], ...]
 _WIDEST_REGISTER = 40  # past this, not worth scheduling as an alternative
@@ -29,8 +29,10 @@ class _Job(NamedTuple):
 
 
 @_cached
-def subsystem_cones(circuit: Circuit, subsystems: Subsystems) -> tuple[Cone, ...]:
-    return tuple(light_cone(circuit, wires) for wires in subsystems)
+def subsystem_cones(
+    circuit: Circuit, subsystems: Subsystems, noisy: bool = False
+) -> tuple[Cone, ...]:
+    return tuple(light_cone(circuit, wires, noisy=noisy) for wires in subsystems)
 
 
 @_cached
@@ -63,6 +65,18 @@ def expectation_plan(circuit: Circuit, subsystems: Subsystems, given: bool = Fal
     return planner.finish(
         map(outputs.__getitem__, subsystems), (start and len(start.wires)) or widest
     )
+
+
+@_cached
+def noisy_plan(circuit: Circuit, subsystems: Subsystems) -> Plan:
+    """As `expectation_plan`, with a channel on the wires of each gate, after it."""
+    planner, outputs = Planner(circuit, PAULIS), []
+    cones = subsystem_cones(circuit, subsystems, noisy=True)
+    for cone in cones:
+        moves = [Move(position, mode) for position in cone.gates for mode in (FORWARD, NOISE)]
+        steps, _ = cheapest_order(fuse(circuit, moves), PAULIS, cone.wires)
+        outputs.append(planner.expectations(planner.evolve(steps, cone.wires), cone.wires))
+    return planner.finish(outputs, max(cone.width for cone in cones))
 
 
 @_cached

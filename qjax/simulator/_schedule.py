@@ -8,12 +8,12 @@ from qjax.circuits import Circuit
 
 from ._bases import Basis
 
-FORWARD, GENERATOR, INVERSE = 1, 0, -1
+FORWARD, GENERATOR, INVERSE, NOISE = 1, 0, -1, 2
 _LONGEST_BLOCK = 24  # every block is padded to the longest
 
 
 class Move(NamedTuple):
-    """A circuit's gate, its inverse, or its generator."""
+    """A circuit's gate, its inverse, its generator, or the noise that follows it."""
 
     position: int
     mode: int = FORWARD
@@ -33,7 +33,9 @@ def fuse(circuit: Circuit, moves: Iterable[Move]) -> list[Step]:
     latest: dict[int, Step] = {}
     for move in moves:
         wires = circuit.gates[move.position].wires
-        reads_data = move.mode != GENERATOR and bool(circuit.columns_of_gate[move.position])
+        reads_data = move.mode in (FORWARD, INVERSE) and bool(
+            circuit.columns_of_gate[move.position]
+        )
         open_blocks = [
             step
             for step in map(latest.get, wires)

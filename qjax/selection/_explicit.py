@@ -1,0 +1,154 @@
+"""The explicit model: an observable's expectation, trained on a loss over the samples."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+from jax import Array
+
+from qjax._checks import as_real, check_count, check_wires
+from qjax._numerics import as_working, matmul
+from qjax._static import Static
+from qjax.circuits import Circuit, Gate, Params
+from qjax.kernels import count_rows
+from qjax.simulator import Subsystems, as_rows, pauli_expectations
+
+from ._descent import Descent, Run, adam, descend, progress_bar
+
+Observable = str | Mapping[str, float]
+_LONGEST_MEASURED_WORD = 3
+_TO_Z = {"X": ["h"], "Y": ["sdg", "h"], "Z": []}
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class ExplicitFit:
+    """A trained explicit model. `history` is the loss before each step."""
+
+    circuit: Circuit
+    observable: dict[str, float]
+    params: Params
+    history: np.ndarray = field(repr=False)
+
+    def predict(self, x: Any) -> Array:
+        return expectation(self.circuit, self.params, x, self.observable)
+
+
+def expectation(circuit: Circuit, params: Params, x: Any, observable: Observable) -> Array:
+    """Tr[ρ(x) O] for each row, simulating only the cones that O needs.
+
+    `observable` is a Pauli word such as "Z0" or "X1 Y4", or a dict from words to coefficients.
+
+    >>> turn = qjax.Circuit(2, [qjax.Gate("ry", 1, qjax.column(0))])
+    >>> qjax.expectation(turn, {}, [[0.0], [np.pi]], {"Z0": 2, "Z0 Z1": 1}).round(4)
+    Array([3., 1.], dtype=float32)
+    """
+    model, coefficients = _parse(circuit, observable)
+    return _predict(model, circuit.check_params(params), coefficients, model.prepare(x))
+
+
+def train_explicit(
+    circuit: Circuit,
+    x: Any,
+    y: Any,
+    *,
+    observable: Observable,
+    key: Array,
+    start: Params | None = None,
+    loss: Callable[[Array, Array], Array] = optax.squared_error,
+    optimizer: optax.GradientTransformation | None = None,
+    steps: int = 500,
+    batch_size: int = 1024,
+    progress: bool = True,
+) -> ExplicitFit:
+    """Minimise the mean of `loss(expectation, y)`; by default with Adam at 0.01."""
+    model, coefficients = _parse(circuit, observable)
+    rows, targets = model.prepare(x), as_working(as_real("y", y))
+    if targets.shape != (count_rows(rows),):
+        raise ValueError(f"`y` must have shape ({count_rows(rows)},), got {targets.shape}.")
+    batch = batch_size if check_count("batch_size", batch_size) < len(targets) else None
+    descent = Descent(_MeanLoss(model, loss), optimizer or adam(0.01), batch)
+    params = circuit.check_params(circuit.init(key) if start is None else start)
+    with progress_bar(progress, check_count("steps", steps, 0), "steps") as bar:
+        run = Run.begin(descent, params, coefficients, key)
+        (run,), (history,) = descend(descent, [run], rows, targets, steps, bar)
+    return ExplicitFit(circuit, _as_sum(observable), run.params, history)
+
+
+@dataclass(frozen=True, eq=False)
+class _Words(Static):
+    """Pauli words, as entries of `pauli_expectations` on a few circuits."""
+
+    parts: tuple[tuple[Circuit, Subsystems, tuple[int, ...]], ...]
+
+    def prepare(self, x: Any) -> list:
+        return [as_rows(circuit, subsystems, x) for circuit, subsystems, _ in self.parts]
+
+
+@jax.jit
+def _predict(model: _Words, params: Params, coefficients: Array, rows: list) -> Array:
+    values = [
+        pauli_expectations(circuit, subsystems, params, part)[:, np.array(entries)]
+        for (circuit, subsystems, entries), part in zip(model.parts, rows, strict=True)
+    ]
+    return matmul(jax.numpy.concatenate(values, axis=1), coefficients)
+
+
+@dataclass(frozen=True)
+class _MeanLoss:
+    model: _Words
+    loss: Callable[[Array, Array], Array]
+
+    def __call__(self, params: Params, coefficients: Array, rows: list, targets: Array) -> Array:
+        return self.loss(_predict(self.model, params, coefficients, rows), targets).mean()
+
+
+def _as_sum(observable: Observable) -> dict[str, float]:
+    return {observable: 1.0} if isinstance(observable, str) else dict(observable)
+
+
+def _parse(circuit: Circuit, observable: Observable) -> tuple[_Words, Array]:
+    if not (terms := _as_sum(observable)):
+        raise ValueError("`observable` is empty.")
+    model, order = _locate(circuit, tuple(terms))
+    return model, as_working(as_real("observable", [terms[word] for word in order]))
+
+
+@lru_cache(maxsize=32)
+def _locate(circuit: Circuit, words: tuple[str, ...]) -> tuple[_Words, list[str]]:
+    found: dict[Circuit, dict[str, tuple[tuple[int, ...], str]]] = {}
+    for word in words:
+        if not re.fullmatch(r"(\s*[IXYZ]\d+)+\s*", word):
+            raise ValueError(f'`observable` takes Pauli words such as "Z0 X3", got {word!r}.')
+        letters = "".join(re.findall("[IXYZ]", word))
+        wires = check_wires("observable", map(int, re.findall(r"\d+", word)), circuit.n_qubits)
+        measured = circuit
+        if len(letters.replace("I", "")) > _LONGEST_MEASURED_WORD:
+            measured, wires, letters = _onto_one_wire(circuit, wires, letters)
+        found.setdefault(measured, {})[word] = wires, letters
+    parts = []
+    for measured, located in found.items():
+        subsystems = tuple(dict.fromkeys(wires for wires, _ in located.values()))
+        sizes = [4 ** len(wires) for wires in subsystems]
+        starts = dict(zip(subsystems, np.cumsum([0, *sizes]).tolist(), strict=False))
+        digits = str.maketrans("IXYZ", "0123")
+        entries = [starts[w] + int(letters.translate(digits), 4) for w, letters in located.values()]
+        parts.append((measured, subsystems, tuple(entries)))
+    return _Words(tuple(parts)), [word for located in found.values() for word in located]
+
+
+def _onto_one_wire(
+    circuit: Circuit, wires: tuple[int, ...], letters: str
+) -> tuple[Circuit, tuple[int, ...], str]:
+    """A long word has 4**length fellows on its wires, so gather it into one Z first."""
+    factors = [(wire, letter) for wire, letter in zip(wires, letters, strict=True) if letter != "I"]
+    gates = [Gate(name, wire) for wire, letter in factors for name in _TO_Z[letter]]
+    gates += [Gate("cx", (wire, factors[0][0])) for wire, _ in factors[1:]]
+    return circuit.then(Circuit(circuit.n_qubits, gates)), (factors[0][0],), "Z"

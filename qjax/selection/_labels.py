@@ -1,0 +1,28 @@
+"""Reading a target as classes or as numbers."""
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import type_of_target
+
+from qjax._checks import check_choice
+
+_MOST_GUESSED_CLASSES = 30
+
+
+def holds_classes(y: np.ndarray, target: str) -> bool:
+    """With "auto": text, two values, or a few whole numbers for this many rows."""
+    check_choice("target", target, ("auto", "classes", "numbers"))
+    if target != "auto":
+        return target == "classes"
+    if y.dtype.kind not in "iuf":
+        return type_of_target(y, raise_unknown=True) != "continuous"
+    n_values, most = len(np.unique(y)), min(max(10, len(y) ** 0.5), _MOST_GUESSED_CLASSES)
+    return n_values <= 2 or (n_values <= most and bool((y == y.round()).all()))
+
+
+def class_codes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Codes and classes in order of first appearance, so that renaming classes changes nothing."""
+    codes, classes = pd.factorize(y)
+    if len(classes) < 2:
+        raise ValueError("`y` has one class only; there is nothing to tell apart.")
+    return codes, classes

@@ -1,0 +1,198 @@
+"""Does this task need quantumness? A held-out comparison, and the evidence around it."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
+from sklearn.svm import SVC, SVR
+
+from qjax._numerics import host_generator
+from qjax.circuits import Circuit, brickwork
+from qjax.kernels import Kernel, ProjectedKernel, encode_labels, features, gram
+from qjax.simulator import States, as_table
+
+from ._fit import Fit
+from ._importance import with_circuit
+from ._labels import class_codes, holds_classes
+from ._prune import terms_to_keep
+from ._scaling import Standardizer
+from ._select import train_briefly
+
+_FOLDS = 5
+_MOST_ROWS = 1000
+_GAMMAS = (0.1, 0.5, 2.5)
+_STRENGTHS = (0.3, 3.0, 30.0)
+_MODELS = ("trained kernel", "tuned classical kernels", "without entangling gates")
+
+
+@dataclass(frozen=True, eq=False)
+class Quantumness:
+    """Print it for the report. Scores and leads are (mean, standard error) over held-out rows."""
+
+    metric: str
+    scores: dict[str, tuple[float, float]]
+    leads: dict[str, tuple[float, float]]  # of the trained kernel over each other model
+    geometric_difference: float  # to the nearest classical kernel; at most about √rows
+    n_training_rows: int
+    concentration: float  # the spread of kernel values between different rows, over their diagonal
+    widest_cone: int  # among the terms with 95% of the alignment
+    n_qubits: int
+
+    @property
+    def verdict(self) -> str:
+        over_classical, over_unentangled = (mean > 2 * error for mean, error in self.leads.values())
+        if not over_classical:
+            return "No: on held-out rows the quantum kernel does not beat tuned classical kernels."
+        if not over_unentangled:
+            return "No: the kernel beats the classical ones, but needs no entangling gates for it."
+        return (
+            "Entangling gates help here, against these classical kernels too, but cones of "
+            f"{self.widest_cone} qubits were simulated classically, so this is no quantum advantage."
+        )
+
+    def __str__(self) -> str:
+        lines = [f"Held-out {self.metric}, ± one standard error:"]
+        for name, (mean, error) in self.scores.items():
+            lead = (
+                " (behind by {:.3f} ± {:.3f})".format(*self.leads[name])
+                if name in self.leads
+                else ""
+            )
+            lines.append(f"  {name:<26}{mean:.3f} ± {error:.3f}{lead}")
+        lines += [
+            f"Geometric difference: {self.geometric_difference:.1f}, where an advantage needs it "
+            f"near √rows = {self.n_training_rows**0.5:.1f}",
+            f"Spread of kernel values: {self.concentration:.2g} (near 0 is concentrated)",
+            f"Widest cone with weight: {self.widest_cone} of {self.n_qubits} qubits",
+        ]
+        return "\n".join([*lines, self.verdict])
+
+
+def quantumness(
+    x: Any,
+    y: Any,
+    *,
+    key: Array,
+    kernel: Kernel | None = None,
+    target: str = "auto",
+    steps: int = 100,
+) -> Quantumness:
+    """Compare a trained kernel with classical ones, and with itself less its entangling gates.
+
+    Every kernel gets the same five folds of at most 1,000 rows, and the same search for an SVM
+    on the training rows. Columns are standardised. For `States`, the classical kernels read each
+    qubit's Bloch vector. The default kernel is the PQK of a brickwork of depth 2.
+    """
+    x, y = x if isinstance(x, States) else _as_array(x), np.asarray(y)
+    if y.shape != (len(x),) or len(y) < 4 * _FOLDS:
+        raise ValueError(
+            f"`y` needs one entry a row, and {4 * _FOLDS} rows or more; got {y.shape}."
+        )
+    kernel = with_circuit(kernel or _default_kernel(x))
+    kernel.prepare(x[:1])
+    kept = host_generator(key).permutation(len(y))[:_MOST_ROWS]
+    x, classes = x[kept], holds_classes(y, target)
+    y = class_codes(y[kept])[0] if classes else (y[kept] - y.mean()) / (y.std() or 1)
+    targets = encode_labels(y) if classes else y
+
+    results, fits, differences, spreads = np.zeros((len(_MODELS), len(y))), [], [], []
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        folds = list((StratifiedKFold if classes else KFold)(_FOLDS).split(y, y))
+        n_train = min(len(rows) for rows, _ in folds)
+        for (rows, held_out), fold_key in zip(folds, jax.random.split(key, _FOLDS), strict=True):
+            rows = rows[:n_train]
+            data = x if isinstance(x, States) else Standardizer.learn(x[rows])(x)
+            fit, separable = (
+                train_briefly(one, data[rows], targets[rows], fold_key, steps=steps)
+                for one in (kernel, kernel.without_entanglers())
+            )
+            quantum, classical = _gram_of(fit, data), list(_classical_grams(data, rows))
+            families = (_forms(quantum, rows), classical, _forms(_gram_of(separable, data), rows))
+            for result, grams in zip(results, families, strict=True):
+                result[held_out] = _held_out_scores(grams, y, rows, held_out, classes)
+            own = np.ix_(rows, rows)
+            differences.append(min(geometric_difference(c[own], quantum[own]) for c in classical))
+            spreads.append(quantum[np.triu_indices(len(y), 1)].std() / quantum.diagonal().mean())
+            fits.append(fit)
+
+    widths = [kernel.cones[t].width for fit in fits for t in terms_to_keep(fit, None, 0.95)]
+    return Quantumness(
+        metric="accuracy" if classes else "R²",
+        scores=dict(zip(_MODELS, map(_mean_and_error, results), strict=True)),
+        leads=dict(zip(_MODELS[1:], map(_mean_and_error, results[0] - results[1:]), strict=True)),
+        geometric_difference=float(np.mean(differences)),
+        n_training_rows=n_train,
+        concentration=float(np.mean(spreads)),
+        widest_cone=max(widths),
+        n_qubits=kernel.circuit.n_qubits,
+    )
+
+
+def geometric_difference(classical: Any, quantum: Any, *, regularization: float = 0.01) -> float:
+    """Huang et al.'s g = √‖√Q √C (C + λ)⁻² √C √Q‖, with both Gram matrices scaled to trace N."""
+
+    def function_of(matrix: Any, function: Any) -> np.ndarray:
+        values, vectors = np.linalg.eigh(np.asarray(matrix, float))
+        return vectors * function(np.maximum(values, 0) / (values.mean() or 1)) @ vectors.T
+
+    inverse_root = function_of(
+        classical, lambda values: np.sqrt(values) / (values + regularization)
+    )
+    return float(np.linalg.norm(inverse_root @ function_of(quantum, np.sqrt), 2))
+
+
+def _as_array(x: Any) -> np.ndarray:
+    as_table(x, None)
+    return np.asarray(x, float)
+
+
+def _default_kernel(x: Any) -> Kernel:
+    if isinstance(x, States):
+        return ProjectedKernel(brickwork(x.n_qubits, 2, n_features=0))
+    return ProjectedKernel(brickwork(x.shape[1], 2))
+
+
+def _gram_of(fit: Fit, x: Any) -> np.ndarray:
+    return np.asarray(gram(fit.kernel, fit.params, x, weights=fit.weights), float)
+
+
+def _forms(linear: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """A kernel centred and scaled to variance 1 on the training rows, and its Gaussian forms."""
+    means = linear[:, rows].mean(axis=1)
+    centred = linear - means - means[:, None] + means[rows].mean()
+    centred /= max(centred.diagonal()[rows].mean(), 1e-6)
+    yield centred
+    distances = np.maximum(np.add.outer(centred.diagonal(), centred.diagonal()) - 2 * centred, 0)
+    yield from (np.exp(-gamma * distances) for gamma in _GAMMAS)
+
+
+def _classical_grams(x: Any, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Linear, Gaussian, and polynomial of degrees 2 and 3."""
+    if isinstance(x, States):
+        x = features(ProjectedKernel(Circuit(x.n_qubits)), {}, x)
+    x = np.asarray(x, float)
+    linear, *gaussians = _forms(x @ x.T, rows)
+    yield from (linear, *gaussians, (1 + linear) ** 2, (1 + linear) ** 3)
+
+
+def _held_out_scores(
+    grams: Any, y: np.ndarray, rows: np.ndarray, held_out: np.ndarray, classes: bool
+) -> np.ndarray:
+    """Each held-out row's part of the accuracy or of R², for the best kernel and C."""
+    machines = [(SVC if classes else SVR)(kernel="precomputed", C=c) for c in _STRENGTHS]
+    own, options = np.ix_(rows, rows), ((m, matrix) for matrix in grams for m in machines)
+    machine, matrix = max(
+        options, key=lambda pair: np.nanmean(cross_val_score(pair[0], pair[1][own], y[rows], cv=3))
+    )
+    predictions = machine.fit(matrix[own], y[rows]).predict(matrix[np.ix_(held_out, rows)])
+    return predictions == y[held_out] if classes else 1 - (predictions - y[held_out]) ** 2 / y.var()
+
+
+def _mean_and_error(values: np.ndarray) -> tuple[float, float]:
+    return float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values)))
