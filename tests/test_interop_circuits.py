@@ -67,7 +67,11 @@ def test_every_gate_and_function_exports():
     assert_same_state(state(interop.from_qiskit(symbolic, data="x"), params, x), expected)
     tape = interop.to_pennylane(circuit, params, x[0])
     assert_same_state(qml.execute([tape], qml.device("default.qubit"))[0], expected)
-    assert "input float" in interop.to_qasm3(qjax.brickwork(2, 1))
+    text = interop.to_qasm3(Circuit(1, [Gate("ry", 0, column(0).apply("arccos"))]))
+    assert "input float" in text
+    assert "ry(arccos(" in text
+    with pytest.raises(ValueError, match="no function 'abs'"):
+        interop.to_qasm3(circuit)
     pytest.importorskip("qiskit_qasm3_import")
     text = interop.to_qasm3(circuit, params, x[0])
     assert_same_state(qiskit_state(qiskit.qasm3.loads(text)), expected)

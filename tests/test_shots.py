@@ -26,6 +26,14 @@ def test_sampled_grams_average_to_the_exact_one():
     assert grams.std(axis=0).min() > 0.05
 
 
+def test_shots_see_a_noisy_kernels_noise():
+    flip = qjax.Circuit(1, [qjax.Gate("rx", 0, qjax.column(0))])
+    kernel = qjax.NoisyProjectedKernel(flip, damping=0.25, identity=False)
+    vectors = qjax.sample_bloch_vectors(kernel, {}, [[np.pi]], key=jax.random.key(0), shots=10**5)
+    np.testing.assert_allclose(vectors, [[[0, 0, 0.25 - 0.75]]], atol=0.015)
+    np.testing.assert_allclose(qjax.bloch_gram(kernel, vectors, shots=10**5), 0.125, atol=0.01)
+
+
 def test_the_diagonal_is_the_mean_over_pairs_of_different_shots():
     outcomes = np.random.default_rng(0).choice([-1.0, 1.0], (5, 6, 2, 3))
     pairs = [outcomes[i] * outcomes[j] for i, j in product(range(5), repeat=2) if i != j]

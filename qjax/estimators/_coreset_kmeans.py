@@ -1,8 +1,12 @@
 """The scikit-learn face of coreset clustering."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
 from typing import Any, Self
 
 import jax
+import joblib
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import (
@@ -14,7 +18,7 @@ from sklearn.base import (
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qjax import clustering, qaoa
+from qjax import clustering, interop, qaoa
 from qjax.clustering._rows import as_rows
 
 
@@ -35,6 +39,8 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     lloyd_steps : classical steps on all rows after the last split.
     sampler : `sampler(problem, gammas, betas, shots)` giving (shots, m) bits; by default the
         simulator.
+    backend : draws the shots instead: a name such as "fake_rome" (local) or "ibm_fez" (real, and
+        paid for), a Qiskit backend or a `qjax.interop.Device`. See `backend_cost`.
     random_state : seeds the coresets and the simulated shots.
 
     Attributes
@@ -67,6 +73,7 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         optimizer: str = "lbfgs",
         lloyd_steps: int = 0,
         sampler: qaoa.Sampler | None = None,
+        backend: Any = None,
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -80,27 +87,32 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         self.optimizer = optimizer
         self.lloyd_steps = lloyd_steps
         self.sampler = sampler
+        self.backend = backend
         self.random_state = random_state
 
     def max_sampler_calls(self) -> int:
         """No fit calls the sampler more often than this; each call asks for `shots` shots."""
         return clustering.max_sampler_calls(self.n_clusters, self._solver())
 
+    def backend_cost(self) -> "interop.Cost":
+        """The most that a fit submits to `backend`, over all its rounds. Submits nothing."""
+        return self._cost_on(self._device())
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         solver = self._solver()
         x = self._validate(X, reset=True)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        self.cluster_centers_, self.splits_ = clustering.bisect(
-            x,
-            self.n_clusters,
-            key=jax.random.key(seed),
-            weights=sample_weight,
-            coreset_size=self.coreset_size,
-            coreset_method=self.coreset_method,
-            solver=solver,
-            sampler=self.sampler,
-            lloyd_steps=self.lloyd_steps,
-        )
+        with self._randomness(x, sample_weight) as (key, sampler):
+            self.cluster_centers_, self.splits_ = clustering.bisect(
+                x,
+                self.n_clusters,
+                key=key,
+                weights=sample_weight,
+                coreset_size=self.coreset_size,
+                coreset_method=self.coreset_method,
+                solver=solver,
+                sampler=sampler,
+                lloyd_steps=self.lloyd_steps,
+            )
         self.labels_, self.inertia_ = clustering.assign(
             x, self.cluster_centers_, weights=sample_weight
         )
@@ -129,6 +141,10 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             1
         ]
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A real backend holds the account's token.
+        return super().__getstate__() | {"backend": getattr(self.backend, "name", self.backend)}
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
 
@@ -145,6 +161,42 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             max_rounds=self.max_rounds,
             optimizer=self.optimizer,
         )
+
+    def _device(self) -> "interop.Device":
+        if self.sampler is not None:
+            raise ValueError("Give `sampler` or `backend`, not both.")
+        if self.solver == "exact":
+            raise ValueError("The exact solver draws no shots, so it cannot use a `backend`.")
+        if self.objective in (2, "exact"):
+            raise ValueError(
+                "A `backend` runs Ising problems only: `objective` must be 'dinkelbach', 0 or 1, "
+                f"got {self.objective!r}."
+            )
+        self._solver().check_size(self.coreset_size)
+        return interop.Device.of(self.backend)
+
+    def _cost_on(self, device: "interop.Device") -> "interop.Cost":
+        rounds = self.max_sampler_calls()
+        return interop.qaoa_cost(
+            device, self.coreset_size, depth=self.depth, shots=self.shots, rounds=rounds
+        )
+
+    @contextmanager
+    def _randomness(self, *data: Any) -> Iterator[tuple[jax.Array, qaoa.Sampler | None]]:
+        """The key and the sampler of one fit. On a backend, the fit is one run of its journal."""
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        if self.backend is None:
+            yield jax.random.key(seed), self.sampler
+            return
+        device = self._device()
+        self._cost_on(device)  # fails now if the device is too small
+        with device.journal.run():
+            if device.is_real and not isinstance(self.random_state, Integral):
+                # Another seed would draw other coresets, and miss the jobs already paid for.
+                settings = self.get_params() | {"backend": device.name, "random_state": None}
+                seed = int(device.journal.recall(joblib.hash((settings, data)), lambda: str(seed)))
+            key = jax.random.key(seed)  # as without a backend, so that the coresets are the same
+            yield key, interop.qaoa_sampler(device, key=jax.random.key(seed + 1))
 
     def _validate(self, X: Any, reset: bool = False) -> np.ndarray:
         if not reset:

@@ -5,7 +5,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
-import jax
 import numpy as np
 from jax import Array
 from qiskit import QuantumCircuit, generate_preset_pass_manager, qasm3
@@ -14,6 +13,7 @@ from qiskit_ibm_runtime import IBMBackend, Sampler
 from qiskit_ibm_runtime import exceptions as runtime
 
 from qjax._checks import check_count
+from qjax._numerics import host_generator
 
 from ._backends import find_backend
 from ._journal import Journal
@@ -83,7 +83,7 @@ class Device:
         self, circuit: QuantumCircuit, shots: int, *, n_rows: int = 1, on_line: bool = False
     ) -> Cost:
         """What `sample` would submit, for `n_rows` rows of values."""
-        jobs = len(list(product(*self._split(n_rows, shots))))
+        jobs = len(_pieces(n_rows, shots))
         gates = _two_qubit_gates(self.transpile(circuit, on_line=on_line))
         return Cost(jobs, n_rows, n_rows * shots, gates)
 
@@ -107,9 +107,9 @@ class Device:
             )
         if not circuit.num_clbits:
             raise ValueError("`circuit` measures nothing.")
-        pieces = list(product(*self._split(len(values), shots)))
+        pieces = _pieces(len(values), shots)
         native = self.transpile(circuit, on_line=on_line)
-        random = np.random.default_rng(key if key is None else np.array(jax.random.key_data(key)))
+        random = np.random.default_rng() if key is None else host_generator(key)
         bits = np.empty((len(values), shots, circuit.num_clbits), np.uint8)
         with self.journal.run():
             # All are queued before any is awaited.
@@ -120,12 +120,6 @@ class Device:
             for piece, job in zip(pieces, jobs, strict=True):
                 bits[piece] = self._collect(job).join_data().to_bool_array(order="little")
         return bits
-
-    def _split(self, n_rows: int, shots: int) -> tuple[list[slice], list[slice]]:
-        """Slices of the rows and of the shots; each pair of them fits one job."""
-        limit = getattr(self.backend, "max_shots", None) if self.is_real else None
-        at_once = min(check_count("shots", shots), limit or shots, _MOST_EXECUTIONS)
-        return _slices(n_rows, _MOST_EXECUTIONS // at_once), _slices(shots, at_once)
 
     def _submit(
         self,
@@ -173,6 +167,12 @@ class Device:
 
     def __repr__(self) -> str:
         return f"Device({self.name!r})"
+
+
+def _pieces(n_rows: int, shots: int) -> list[tuple[slice, slice]]:
+    """The rows and the shots of each job."""
+    at_once = min(check_count("shots", shots), _MOST_EXECUTIONS)
+    return list(product(_slices(n_rows, _MOST_EXECUTIONS // at_once), _slices(shots, at_once)))
 
 
 def _slices(total: int, size: int) -> list[slice]:

@@ -65,10 +65,10 @@ def _symbols(shapes: Shapes | None, leaf: Callable[[int], Angle]) -> dict[str, n
 def _record(function: Callable, arguments: dict[str, np.ndarray]) -> QuantumScript:
     try:
         return qml.tape.make_qscript(function)(**arguments)
-    except (TypeError, AttributeError) as error:
+    except (TypeError, AttributeError, IndexError) as error:
         raise ValueError(
-            f"Cannot import {getattr(function, '__name__', function)}: {error}. Name each argument "
-            "in `data` or `trained`, and compute angles by arithmetic, NumPy or `qml.math`."
+            f"Cannot import {getattr(function, '__name__', function)}: {error}. Give each argument "
+            "its shape in `data` or `trained`, and use only arithmetic, NumPy or `qml.math`."
         ) from error
 
 

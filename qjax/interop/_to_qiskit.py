@@ -1,5 +1,6 @@
 """Export to Qiskit and OpenQASM 3."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -32,7 +33,10 @@ def to_qiskit(circuit: Circuit, params: Params | None = None, row: Any = None) -
 
 def to_qasm3(circuit: Circuit, params: Params | None = None, row: Any = None) -> str:
     """`to_qiskit` as OpenQASM 3 text, where what stays symbolic is an `input`."""
-    return qasm3.dumps(to_qiskit(circuit, params, row))
+    text = qasm3.dumps(to_qiskit(circuit, params, row))
+    if missing := re.search(r"\b(abs|sign)\(", text):
+        raise ValueError(f"OpenQASM 3 has no function {missing[1]!r}. Pass `params` and `row`.")
+    return re.sub(r"\ba(sin|cos|tan)\(", r"arc\1(", text)  # Qiskit writes C's names
 
 
 def with_angles(circuit: Circuit, angles: Sequence[Any]) -> QuantumCircuit:
