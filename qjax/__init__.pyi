@@ -49,3 +49,6 @@ from .selection import train_explicit as train_explicit
 from .selection import quantumness as quantumness
 from .selection import geometric_difference as geometric_difference
 from .kernels import NoisyProjectedKernel as NoisyProjectedKernel
+from .estimators import load as load
+from .estimators import load_metadata as load_metadata
+from .estimators import save as save

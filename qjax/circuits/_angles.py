@@ -27,6 +27,10 @@ class Angle:
     op: str  # a leaf kind, an operator or a function
     args: tuple[Any, ...]  # a leaf's value or index; otherwise the operands
 
+    def __post_init__(self) -> None:
+        if self.op not in LEAVES and self.op not in OPERATORS:
+            check_choice("function", self.op, FUNCTIONS)
+
     @staticmethod
     def of(value: Any) -> Angle:
         """An angle from an angle or a number."""
@@ -39,7 +43,6 @@ class Angle:
 
     def apply(self, function: str) -> Angle:
         """A NumPy function of this angle, by name, such as "arccos"."""
-        check_choice("function", function, FUNCTIONS)
         return Angle(function, (self,))
 
     def leaves(self) -> Iterator[Angle]:

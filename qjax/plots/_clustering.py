@@ -1,7 +1,7 @@
 """Figures for coreset clustering and QAOA."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from sklearn.decomposition import PCA
 from qjax import qaoa
 from qjax._checks import check_count
 from qjax.clustering import Split
+
+from ._canvas import canvas
 
 _SIDE_COLORS = np.array(["tab:blue", "tab:orange"])
 _MOST_DRAWN_ROWS = 5000
@@ -36,7 +38,7 @@ def coreset_cut(
         layers = [projection.transform(layer) for layer in layers]
     else:
         labels = list(names) if names is not None else [f"column {i}" for i in range(x.shape[1])]
-    figure, ax = _canvas(ax)
+    figure, ax = canvas(ax)
     if x.shape[1] == 1:
         layers = [np.pad(layer, [(0, 0), (0, 1)]) for layer in layers]
         ax.set_yticks([])
@@ -69,7 +71,7 @@ def outcome_histogram(split: Split, *, top: int = 12, ax: Axes | None = None) ->
     kept, uncut = _bit_string(split.bits), "0" * len(split.bits)
     shown = shares.reindex(list(dict.fromkeys([*shares.index[:top], kept])), fill_value=0)
 
-    figure, ax = _canvas(ax)
+    figure, ax = canvas(ax)
     kinds = {kept: ("kept", "tab:orange"), uncut: ("no cut", "0.7")}
     kind_of_bar = [kinds.get(bits, ("other cuts", "tab:blue")) for bits in shown.index]
     ax.barh(shown.index, shown, color=[color for _, color in kind_of_bar])
@@ -93,7 +95,7 @@ def qaoa_landscape(
     energies = np.asarray(qaoa.landscape(problem, gammas, betas))
     row, column = np.unravel_index(energies.argmax(), energies.shape)
 
-    figure, ax = _canvas(ax)
+    figure, ax = canvas(ax)
     figure.colorbar(ax.contourf(gammas, betas, energies.T, levels=20), ax=ax, label="⟨H⟩")
     ax.scatter(gammas[row], betas[column], s=150, c="white", marker="*", edgecolors="k")
     ax.set(xlabel="γ", ylabel="β", title="Energy of one QAOA layer; the star is the highest")
@@ -109,7 +111,7 @@ def cost_bars(costs: Any, *, title: str = "", ax: Axes | None = None) -> Figure:
     table = costs if isinstance(costs, pd.DataFrame) else pd.Series(costs).to_frame()
     if table.empty:
         raise ValueError("`costs` must hold at least one method.")
-    figure, ax = _canvas(ax, height=max(2.5, 1.2 + 0.22 * table.size))
+    figure, ax = canvas(ax, height=max(2.5, 1.2 + 0.22 * table.size))
     thickness, places = 0.8 / table.shape[1], np.arange(len(table))
     series = []
     for number, (_, ratios) in enumerate(table.items()):
@@ -131,9 +133,3 @@ def cost_bars(costs: Any, *, title: str = "", ax: Axes | None = None) -> Figure:
 
 def _bit_string(bits: np.ndarray) -> str:
     return "".join(map(str, bits))
-
-
-def _canvas(ax: Axes | None, height: float = 4.5) -> tuple[Figure, Axes]:
-    if ax is None:
-        ax = Figure(figsize=(7, height), layout="constrained").add_subplot()
-    return cast(Figure, ax.get_figure(root=True)), ax
