@@ -4,7 +4,7 @@ import importlib.util
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,12 +40,25 @@ def time_once(call: Callable[[], Any]) -> tuple[Any, float]:
 
 def measure(call: Callable[[], Any], budget: float = 1.0, min_runs: int = 3) -> Timing:
     """Time a cold call, then warm calls for about `budget` seconds."""
-    value, cold = time_once(call)
-    warm: list[float] = []
-    while len(warm) < min_runs or sum(warm) < budget:
-        warm.append(time_once(call)[1])
-    seconds = statistics.median(warm)
-    return Timing(value, seconds, max(cold - seconds, 0.0))
+    return measure_in_turns([call], budget, min_runs)[0]
+
+
+def measure_in_turns(
+    calls: Sequence[Callable[[], Any]], budget: float = 1.0, turns: int = 7
+) -> list[Timing]:
+    """As `measure`, with the calls taking turns, so that a busy spell slows them all alike."""
+    firsts = [time_once(call) for call in calls]
+    medians: list[list[float]] = [[] for _ in calls]
+    for _ in range(turns):
+        for call, seconds in zip(calls, medians, strict=True):
+            warm = [time_once(call)[1]]
+            while sum(warm) < budget / turns:
+                warm.append(time_once(call)[1])
+            seconds.append(statistics.median(warm))
+    return [
+        Timing(value, seconds, max(cold - seconds, 0.0))
+        for (value, cold), seconds in zip(firsts, map(statistics.median, medians), strict=True)
+    ]
 
 
 def installed(module: str) -> bool:

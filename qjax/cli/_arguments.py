@@ -69,7 +69,12 @@ def _add_table(parser: ArgumentParser) -> None:
 def _add_fitting(parser: ArgumentParser, saved: str) -> None:
     for flag, purpose in (("--ignore", "to leave out"), ("--keep", "that are not identifiers")):
         parser.add_argument(
-            flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=f"columns {purpose}"
+            flag,
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="COLUMN",
+            help=f"columns {purpose}",
         )
     parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
     parser.add_argument("--json", action="store_true", help="print the results as one JSON object")

@@ -106,7 +106,9 @@ def _summary(ranking: pd.DataFrame, results: dict[str, Any]) -> str:
     width = max(len("column"), *(len(printable(name)) for name in shown.index))
     lines = [f"  {'column':<{width}}  importance" + "  p-value" * bool(results["p_value"])]
     for name, importance, p_value, selected in shown.itertuples():
-        evidence = "" if np.isnan(p_value) else "  <1e-16" if p_value < 1e-16 else f"  {p_value:.2g}"
+        evidence = (
+            "" if np.isnan(p_value) else "  <1e-16" if p_value < 1e-16 else f"  {p_value:.2g}"
+        )
         lines.append(f"{' *'[selected]} {printable(name):<{width}}  {importance:10.3f}{evidence}")
     if hidden := len(ranking) - len(shown):
         lines.append(f"  ... and {hidden} more")
@@ -141,7 +143,9 @@ def _held_out_scores(args: Namespace, table: pd.DataFrame, target: Target) -> di
         "qjax": _fit_model(args, training, y_train, target.kind, choice),
         "baseline": (choice.coding, baseline),
     }
-    scores = {k: model.score(coding.apply(test)[0], y[held_out]) for k, (coding, model) in models.items()}
+    scores = {
+        k: model.score(coding.apply(test)[0], y[held_out]) for k, (coding, model) in models.items()
+    }
     metric = "accuracy" if classes else "R²"
     return {"metric": metric, "training_rows": len(rows), "test_rows": len(held_out)} | scores
 

@@ -45,7 +45,12 @@ def provenance(args: Namespace) -> dict[str, Any]:
     versions = {"python": platform.python_version()} | {name: version(name) for name in packages}
     output_only = ("table", "json", "out", "overwrite", "yes")
     options = {name: value for name, value in vars(args).items() if name not in output_only}
-    return {"table": Path(args.table).name, "seed": args.seed, "options": options, "versions": versions}
+    return {
+        "table": Path(args.table).name,
+        "seed": args.seed,
+        "options": options,
+        "versions": versions,
+    }
 
 
 def as_json(results: dict[str, Any]) -> str:

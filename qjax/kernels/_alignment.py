@@ -70,25 +70,22 @@ def aligned(
         features, live = centred_features(kernel, features, centered)
         scales = weights[kernel.term_of_feature] * live
         cross = einsum("nd,nc->dc", features, targets) / n_rows
-        squared_norm = _squared_gram_norm(features, scales) / n_rows**2
+        squared_norm = _squared_gram_norm(centered, features, scales) / n_rows**2
     return _cosine(matmul(scales, jnp.sum(cross**2, axis=1)), squared_norm, targets)
 
 
 def centred_features(kernel: Kernel, features: Array, centered: bool) -> tuple[Array, Array]:
-    """The features, less their mean if `centered`, and which are more than rounding error."""
+    """The features, less a fixed estimate of their mean if `centered`, and which are more than rounding error."""
     centre = jnp.zeros_like(features[:1])
     if centered:
         features = features - (centre := centre_of(features))
-        features = features - features.mean(axis=0, keepdims=True)
     return features, above_noise(kernel, jnp.mean(features**2, axis=0), centre[0])
 
 
 def aligned_matrix(matrix: Array, targets: Array, centered: bool) -> Array:
     """The alignment of a symmetric Gram matrix with targets from `as_targets`."""
     noise = 8 * jnp.finfo(matrix.dtype).eps * jnp.diagonal(matrix).mean()
-    if centered:
-        matrix = matrix - matrix.mean(axis=0, keepdims=True)
-        matrix = matrix - matrix.mean(axis=1, keepdims=True)
+    matrix = _centred(matrix) if centered else matrix
     overlap = jnp.sum(targets * matmul(matrix, targets)) / matrix.size
     squared_norm = jnp.mean(matrix**2)
     return _cosine(overlap, jnp.where(squared_norm > noise**2, squared_norm, 0), targets)
@@ -106,19 +103,25 @@ def _cosine(overlap: Array, squared_norm: Array, targets: Array) -> Array:
     return jnp.where(defined, overlap / norm, 0)
 
 
-def _weighted_gram(features: Array, scales: Array) -> Array:
-    return einsum("nd,md->nm", features * scales[None], features)
+def _centred(matrix: Array) -> Array:
+    matrix = matrix - matrix.mean(axis=0, keepdims=True)
+    return matrix - matrix.mean(axis=1, keepdims=True)
 
 
-@jax.custom_jvp
-def _squared_gram_norm(features: Array, scales: Array) -> Array:
-    return jnp.sum(_weighted_gram(features, scales) ** 2)
+def _weighted_gram(centered: bool, features: Array, scales: Array) -> Array:
+    matrix = einsum("nd,md->nm", features * scales[None], features)
+    return _centred(matrix) if centered else matrix
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _squared_gram_norm(centered: bool, features: Array, scales: Array) -> Array:
+    return jnp.sum(_weighted_gram(centered, features, scales) ** 2)
 
 
 @_squared_gram_norm.defjvp
-def _squared_gram_norm_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+def _squared_gram_norm_jvp(centered: bool, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     """One more matrix product, where plain differentiation takes two."""
     (features, scales), (d_features, d_scales) = primals, tangents
-    matrix = _weighted_gram(features, scales)
+    matrix = _weighted_gram(centered, features, scales)
     change = 4 * scales[None] * d_features + 2 * d_scales[None] * features
     return jnp.sum(matrix**2), jnp.sum(matmul(matrix, features) * change)

@@ -64,7 +64,8 @@ def overlaps(
         between = np.add.reduceat(np.add.reduceat(squares, starts, axis=1), starts, axis=0)
         cross = cross.astype(float) * live[:, None]
     else:
-        features = np.asarray(_live_features(kernel, params, rows, n_rows, centered, mesh), float)
+        features = np.array(_live_features(kernel, params, rows, n_rows, centered, mesh), float)
+        features -= features.mean(axis=0) * centered
         between = _overlaps_of_grams(np.split(features, starts[1:], axis=1))
         cross = features.T @ np.asarray(targets) / n_rows
     with_target = np.add.reduceat(np.sum(cross**2, axis=1), starts) / float(target_norm(targets))

@@ -1,9 +1,9 @@
+from ._circuits import circuit as circuit
+from ._circuits import pruned_circuit as pruned_circuit
 from ._clustering import coreset_cut as coreset_cut
 from ._clustering import cost_bars as cost_bars
 from ._clustering import outcome_histogram as outcome_histogram
 from ._clustering import qaoa_landscape as qaoa_landscape
-from ._circuits import circuit as circuit
-from ._circuits import pruned_circuit as pruned_circuit
 from ._selection import class_histograms as class_histograms
 from ._selection import importances as importances
 from ._selection import term_weights as term_weights

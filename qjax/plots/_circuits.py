@@ -45,7 +45,9 @@ def circuit(
         ax.plot([time] * n_dots, gate.wires[:n_dots], "o", color=ink, markersize=5)
         text = gate.name.removeprefix("c").upper() + ("\nx" + ",".join(map(str, read))) * bool(read)
         for wire in gate.wires[n_dots:]:
-            ax.add_patch(Rectangle((time - 0.42, wire - 0.36), 0.84, 0.72, fc=color, ec=ink, lw=0.6))
+            ax.add_patch(
+                Rectangle((time - 0.42, wire - 0.36), 0.84, 0.72, fc=color, ec=ink, lw=0.6)
+            )
             ax.text(time, wire, text, ha="center", va="center", fontsize=6.5, color=ink)
     labels = [f"q{wire}" for wire in range(n_qubits)] if labels is None else labels
     ax.set_yticks(range(n_qubits), labels, parse_math=False)
@@ -53,7 +55,14 @@ def circuit(
     ax.tick_params(length=0)
     legend = [Patch(color=_DATA, label="reads the data"), Patch(color=_OTHER, label="other gates")]
     legend += [Patch(color=_OUTSIDE, label="outside the cone")] * (cone is not None)
-    ax.legend(handles=legend, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")
+    ax.legend(
+        handles=legend,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=3,
+        frameon=False,
+        fontsize="small",
+    )
     return figure
 
 

@@ -15,7 +15,10 @@ from jax import Array, lax
 from qjax._numerics import einsum, matmul, real_dtype
 
 from ._bases import Basis
+from ._bits import flat, gather_bits
 from ._density import density_to_paulis
+from ._products import contract, multiply_runs, outer, row_overlaps
+from ._rotations import Turn, rotate
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,45 +44,39 @@ class Merge:
     """The tensor product of two states."""
 
     def __call__(self, basis: Basis, operand: Any, left: Array, right: Array) -> Array:
-        if basis.lead_bits:
-            copies, _, samples = left.shape
-            parts = left.reshape(copies, 2, 1, -1, 1, samples)
-            right = right.reshape(copies, 2, 1, -1, right.shape[-1])
-            times_i = jnp.flip(right, 1) * np.array([-1, 1], right.dtype).reshape(1, 2, 1, 1, 1)
-            product = parts[:, 0] * right + parts[:, 1] * times_i
-        else:
-            product = left[:, :, None] * right[:, None]
-        return _flat(product)
+        if not basis.lead_bits:
+            return flat(outer(left, right))
+        copies, entries, samples = right.shape
+        turned = jnp.flip(right.reshape(copies, 2, -1, samples), 1) * np.array(
+            [-1, 1], right.dtype
+        ).reshape(1, 2, 1, 1)
+        real, imag = jnp.split(left, 2, 1)
+        product = outer(real, right) + outer(imag, flat(turned))
+        return flat(product.reshape(copies, -1, 2, entries // 2, product.shape[-1]).swapaxes(1, 2))
 
 
 @dataclass(frozen=True, slots=True)
 class Rotate:
-    """A Pauli rotation whose angle differs from sample to sample."""
+    """Pauli rotations that commute, with angles that differ from sample to sample."""
 
-    axes: tuple[int, ...]
-    word: str
-    direction: int
+    turns: tuple[Turn, ...]
 
-    def __call__(self, basis: Basis, cos_sin: tuple[Array, Array], tensor: Array) -> Array:
-        bits = basis.bits(self.axes)
-        view, places = _expose(tensor, bits)
-        derivative = basis.derivative(self.word) * self.direction
-        row, partner = np.argwhere(derivative)[0]
-        flipped = [at for i, at in enumerate(reversed(places)) if (row ^ partner) >> i & 1]
-        signs = derivative.sum(axis=1).reshape((2,) * len(bits)).transpose(np.argsort(places))
-        signs = signs.reshape([2 if at in places else 1 for at in range(view.ndim)])
-        cos, sin = (jnp.expand_dims(part, range(1, view.ndim - 1)) for part in cos_sin)
-        if not signs.all():
-            cos = jnp.where(signs == 0, 1, cos)
-        return _flat(cos * view + sin * signs.astype(view.dtype) * jnp.flip(view, flipped))
+    def __call__(self, basis: Basis, angles: list[tuple], tensor: Array) -> Array:
+        """`angles` holds each turn's angle, cosine and sine."""
+        return rotate(basis, self.turns, tensor, *zip(*angles, strict=True))
 
 
 @dataclass(frozen=True, slots=True)
 class Apply:
-    """A fused block. The wires that it keeps come first in the result."""
+    """A fused block, as one wide matrix product whose wires come `first` in the result.
+
+    Otherwise they come last, and there is a small product for each value of the other wires.
+    That keeps the samples an axis of their own, which a CPU needs to vectorise.
+    """
 
     axes: tuple[int, ...]
     kept: tuple[bool, ...]
+    first: bool
 
     def cut(self, basis: Basis, matrices: Array) -> Array:
         """The rows and columns of two-wire matrices that this block needs."""
@@ -89,21 +86,50 @@ class Apply:
         part = matrices.reshape(-1, *side, *side)[:, :, rows[0], rows[1], :, :, columns]
         return part.reshape(len(matrices), -1, basis.size(len(self.axes)))
 
-    def __call__(self, basis: Basis, matrices: Array, tensor: Array) -> Array:
+    def __call__(self, basis: Basis, matrices: Array, *tensors: Array) -> Array:
+        (tensor,) = tensors
         chex.assert_equal_shape_prefix([matrices, tensor], 1)
         copies, _, samples = tensor.shape
-        front = _to_front(tensor, basis.bits(self.axes)).reshape(copies, matrices.shape[2], -1)
-        return matmul(matrices, front).reshape(copies, -1, samples)
+        view = gather_bits(tensor, basis.bits(self.axes), first=self.first)
+        if self.first:
+            return matmul(matrices, view.reshape(copies, view.shape[1], -1)).reshape(
+                copies, -1, samples
+            )
+        product = multiply_runs(matrices, view.reshape(-1, *view.shape[2:]))
+        if basis.lead_bits:
+            product = product.reshape(copies, view.shape[1], 2, -1, samples).swapaxes(1, 2)
+        return product.reshape(copies, -1, samples)
+
+
+@dataclass(frozen=True, slots=True)
+class Absorb(Apply):
+    """In the Pauli basis, a block between a lone wire and the wire at `axis` of a tensor.
+
+    The lone wire goes into the block first, so the product of the two is never formed.
+    """
+
+    axis: int
+
+    def __call__(self, basis: Basis, matrices: Array, *tensors: Array) -> Array:
+        lone, tensor = (tensors[place] for place in self.axes)
+        copies = len(lone)
+        blocks = jnp.moveaxis(matrices.reshape(copies, -1, 4, 4), 2 + self.axes[0], 3)
+        per_sample = matmul(blocks.reshape(copies, -1, 4), lone).reshape(
+            copies, -1, 4, lone.shape[-1]
+        )
+        return flat(
+            contract(gather_bits(tensor, basis.bits((self.axis,)), first=False), per_sample)
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Select:
-    """The wires at `axes`, in that order. Any others, in the Pauli basis, are traced out."""
+    """The wires at `axes`, in that order. Others are traced out, or taken as |0> in amplitudes."""
 
     axes: tuple[int, ...]
 
     def __call__(self, basis: Basis, operand: Any, tensor: Array) -> Array:
-        return _to_front(tensor, basis.bits(self.axes))[:, :, 0]
+        return gather_bits(tensor, basis.bits(self.axes), first=True)[:, :, 0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,8 +139,8 @@ class Measure:
     axes: tuple[int, ...]
 
     def __call__(self, basis: Basis, operand: Any, tensor: Array) -> Array:
-        front = _to_front(tensor, basis.bits(self.axes))
-        products = einsum("gars,gbrs->gsab", front, front)
+        front = gather_bits(tensor, basis.bits(self.axes), first=True)
+        products = jnp.moveaxis(row_overlaps(front), 3, 1)
         (real_real, real_imag), (imag_real, imag_imag) = (
             jnp.split(rows, 2, axis=3) for rows in jnp.split(products, 2, axis=2)
         )
@@ -123,22 +149,3 @@ class Measure:
 
 
 Operation = Start | Given | Merge | Rotate | Apply | Select | Measure
-
-
-def _flat(view: Array) -> Array:
-    return view.reshape(len(view), -1, view.shape[-1])
-
-
-def _expose(tensor: Array, bits: list[int]) -> tuple[Array, list[int]]:
-    """A view in which each of `bits` is an axis of its own, and those axes."""
-    copies, entries, samples = tensor.shape
-    edges = sorted({0, entries.bit_length() - 1, *bits, *(bit + 1 for bit in bits)})
-    view = tensor.reshape(copies, *(1 << int(width) for width in np.diff(edges)), samples)
-    return view, [1 + edges.index(bit) for bit in bits]
-
-
-def _to_front(tensor: Array, bits: list[int]) -> Array:
-    """(copies, values of `bits`, values of the other bits, samples)."""
-    view, places = _expose(tensor, bits)
-    moved = jnp.moveaxis(view, places, range(1, 1 + len(places)))
-    return moved.reshape(len(tensor), 1 << len(bits), -1, tensor.shape[-1])

@@ -26,7 +26,8 @@ class Batch:
 
     operation: Operation
     inputs: tuple[tuple[int, np.ndarray], ...]  # a batch, and its copy for each of these
-    operands: np.ndarray  # rows of the block table or of the angle table
+    operands: tuple[np.ndarray, ...]  # rows of the block table or of the angle table
+    copies: int
     entries: int
 
 
@@ -42,14 +43,14 @@ class Plan:
     @property
     def floats_per_sample(self) -> int:
         """What a gradient keeps."""
-        return sum(batch.entries * len(batch.operands) for batch in self.batches)
+        return sum(batch.entries * batch.copies for batch in self.batches)
 
     @property
     def output_sizes(self) -> tuple[int, ...]:
         return tuple(self.batches[batch].entries for batch, _ in self.outputs)
 
     def check_memory(self, n_samples: int, *, gradient: bool = False) -> None:
-        largest = max(batch.entries * len(batch.operands) for batch in self.batches)
+        largest = max(batch.entries * batch.copies for batch in self.batches)
         working = 4 * largest + (self.floats_per_sample if gradient else 0)
         check_fits(
             working + 2 * n_samples * sum(self.output_sizes),
@@ -77,18 +78,18 @@ class Plan:
             return {}
         table = self.blocks(params, self.basis)
         return {
-            batch: batch.operation.cut(self.basis, take(table, batch.operands))
+            batch: batch.operation.cut(self.basis, take(table, *batch.operands))
             for batch in self.batches
             if isinstance(batch.operation, Apply)
         }
 
     def _tensors(self, params: Params, matrices: dict[Batch, Array], data: Any) -> list[Array]:
-        turns = cos_sin(self.angles(params, data)) if self.angles else ()
+        turns = (angles := self.angles(params, data), *cos_sin(angles)) if self.angles else ()
         tensors: list[Array] = []
         for batch in self.batches:
             operand: Any = data if isinstance(batch.operation, Given) else matrices.get(batch)
             if isinstance(batch.operation, Rotate):
-                operand = tuple(take(part, batch.operands) for part in turns)
+                operand = [[take(part, rows) for part in turns] for rows in batch.operands]
             inputs = [take(tensors[source], copies) for source, copies in batch.inputs]
             tensors.append(batch.operation(self.basis, operand, *inputs))
         return tensors

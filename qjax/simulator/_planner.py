@@ -1,6 +1,6 @@
 """Turn scheduled steps into a plan: equal work is done once, and like work is batched."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,13 @@ from qjax.circuits import Circuit
 from ._angle_table import AngleTable
 from ._bases import PAULIS, Basis
 from ._block_table import BlockTable
-from ._operations import Apply, Measure, Merge, Operation, Rotate, Select, Start
+from ._memory import on_cpu
+from ._operations import Absorb, Apply, Given, Measure, Merge, Operation, Rotate, Select, Start
 from ._plan import Batch, Plan
+from ._rotations import Turn
 from ._schedule import Step, last_steps
+
+_MOST_SMALL_PRODUCTS = 4096
 
 
 class Factor(NamedTuple):
@@ -36,7 +40,7 @@ class Planner:
         self._entries: list[int] = []
 
     def add(
-        self, operation: Operation, wires: Iterable[int], *inputs: Factor, operand: Hashable = None
+        self, operation: Operation, wires: Iterable[int], *inputs: Factor, operands: tuple = ()
     ) -> Factor:
         wires = tuple(wires)
         signature = (operation, tuple(factor.batch for factor in inputs))
@@ -46,19 +50,30 @@ class Planner:
             basis = PAULIS if isinstance(operation, Measure) else self._basis
             self._entries.append(basis.size(len(wires)))
         copies = self._copies[batch]
-        copy = copies.setdefault((operand, tuple(factor.copy for factor in inputs)), len(copies))
+        copy = copies.setdefault((operands, tuple(factor.copy for factor in inputs)), len(copies))
         return Factor(batch, copy, wires)
 
+    def start(self, operation: Given | Start, wires: Iterable[int]) -> Register:
+        factor = self.add(operation, wires)
+        return dict.fromkeys(factor.wires, factor)
+
     def evolve(
-        self, steps: list[Step], keep: Collection[int] | None = None, start: Factor | None = None
+        self, steps: list[Step], keep: Collection[int] | None = None, start: Register | None = None
     ) -> Register:
         """Run `steps`, tracing out each wire outside `keep`, if given, after its last step."""
-        register = dict.fromkeys(start.wires, start) if start else {}
+        register = dict(start or {})
         last = last_steps(steps)
-        for step in steps:
-            factor = self.joined(register, step.wires)
-            kept = [w for w in step.wires if keep is None or w in keep or last[w] is not step]
-            factor = (self._rotate if step.reads_data else self._apply)(step, factor, kept)
+        for step, *others in _together(steps, register):
+            wires = [wire for one in (step, *others) for wire in one.wires]
+            ends = {wire for one in (step, *others) for wire in one.wires if last[wire] is one}
+            kept = [wire for wire in wires if keep is None or wire in keep or wire not in ends]
+            if step.reads_data:
+                factor = self._rotate([step, *others], self.joined(register, step.wires))
+                factor = self.select(
+                    factor, [w for w in factor.wires if w in kept or w not in ends]
+                )
+            else:
+                factor = self._apply(step, register, kept)
             register.update(dict.fromkeys(factor.wires, factor))
         return register
 
@@ -83,28 +98,47 @@ class Planner:
             return self.select(factor, wires)
         return self.add(Measure(_axes(factor, wires)), wires, factor)
 
-    def _apply(self, step: Step, factor: Factor, kept: list[int]) -> Factor:
-        operation = Apply(_axes(factor, step.wires), tuple(wire in kept for wire in step.wires))
+    def _apply(self, step: Step, register: Register, kept: list[int]) -> Factor:
+        mask, block = tuple(w in kept for w in step.wires), ((step.wires, tuple(step.moves)),)
+        factors = [self.joined(register, [wire]) for wire in step.wires]
+        lone = [len(factor.wires) == 1 for factor in factors]
+        if self._basis is PAULIS and sorted(lone) == [False, True]:
+            places = (lone.index(True), lone.index(False))
+            wires, wire = factors[places[1]].wires, step.wires[places[1]]
+            absorb = Absorb(places, mask, False, wires.index(wire))
+            return self.add(
+                absorb, [w for w in wires if w != wire] + kept, *factors, operands=block
+            )
+        factor = self.joined(register, step.wires)
         others = [wire for wire in factor.wires if wire not in step.wires]
-        return self.add(operation, kept + others, factor, operand=(step.wires, tuple(step.moves)))
+        first = self._basis.size(len(others)) > _MOST_SMALL_PRODUCTS or not on_cpu()
+        operation = Apply(_axes(factor, step.wires), mask, first)
+        wires = kept + others if first else others + kept
+        return self.add(operation, wires, factor, operands=block)
 
-    def _rotate(self, step: Step, factor: Factor, kept: list[int]) -> Factor:
-        ((position, direction),) = step.moves
-        for word, weight in self._circuit.gates[position].kind.generator.items():
-            if word.strip("I") or self._basis is not PAULIS:  # a global phase leaves words alone
-                operation = Rotate(_axes(factor, step.wires), word, direction)
-                factor = self.add(operation, factor.wires, factor, operand=(position, weight))
-        return self.select(factor, [w for w in factor.wires if w in kept or w not in step.wires])
+    def _rotate(self, steps: list[Step], factor: Factor) -> Factor:
+        turns, angles = [], []
+        for step in steps:
+            ((position, direction),) = step.moves
+            for word, weight in self._circuit.gates[position].kind.generator.items():
+                if word.strip("I") or self._basis is not PAULIS:  # a global phase moves no word
+                    turns.append(Turn(_axes(factor, step.wires), word, direction))
+                    angles.append((position, weight))
+        return self.add(Rotate(tuple(turns)), factor.wires, factor, operands=tuple(angles))
 
     def finish(self, outputs: Iterable[Factor], width: int) -> Plan:
         tables: dict[type, dict[Any, int]] = {Apply: {}, Rotate: {}}
+        tables[Absorb] = tables[Apply]
         batches = []
         for (operation, sources), index in self._batch_of.items():
             table = tables.get(type(operation), {})
-            copies = self._copies[index]
-            operands = np.array([table.setdefault(operand, len(table)) for operand, _ in copies])
-            inputs = zip(sources, np.array([rows for _, rows in copies]).T, strict=True)
-            batches.append(Batch(operation, tuple(inputs), operands, self._entries[index]))
+            operands, rows = zip(*self._copies[index], strict=True)
+            slots = tuple(
+                np.array([table.setdefault(operand, len(table)) for operand in column])
+                for column in zip(*operands, strict=True)
+            )
+            inputs = tuple(zip(sources, np.array(rows).T, strict=True))
+            batches.append(Batch(operation, inputs, slots, len(rows), self._entries[index]))
         gates: Any = self._circuit.gates
         angles = [gates[at].angle * (weight * self._basis.rate) for at, weight in tables[Rotate]]
         return Plan(
@@ -115,6 +149,21 @@ class Planner:
             tuple((factor.batch, factor.copy) for factor in outputs),
             width,
         )
+
+
+def _together(steps: list[Step], register: Register) -> Iterator[list[Step]]:
+    """Steps one at a time, but two in a row that turn different wires of one tensor as a pair."""
+    waiting = steps[::-1]
+    while waiting:
+        group = [waiting.pop(), *waiting[-1:]]
+        wires = [wire for step in group for wire in step.wires]
+        paired = len(set(wires)) == len(wires) == len(group) == 2 and all(
+            s.reads_data for s in group
+        )
+        if paired and wires[0] in register and register[wires[0]] is register.get(wires[1]):
+            yield [group[0], waiting.pop()]
+        else:
+            yield group[:1]
 
 
 def _axes(factor: Factor, wires: Iterable[int]) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """The plans that kernels and models ask for."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,10 +12,21 @@ from ._bases import AMPLITUDES, PAULIS, Basis
 from ._operations import Given, Start
 from ._plan import Plan
 from ._planner import Factor, Planner
-from ._schedule import FORWARD, GENERATOR, INVERSE, NOISE, Move, Step, cheapest_order, fuse
+from ._schedule import (
+    FORWARD,
+    GENERATOR,
+    INVERSE,
+    NOISE,
+    Move,
+    Step,
+    cheapest_order,
+    fuse,
+    hoist_single_wires,
+)
 
 Subsystems = tuple[tuple[int, ...], ...]
 _WIDEST_REGISTER = 40  # past this, not worth scheduling as an alternative
+_WIDTH_WORTH_A_SHAPE = 4
 _cached = lru_cache(maxsize=64)
 
 
@@ -40,7 +51,7 @@ def state_plan(circuit: Circuit, given: bool = False) -> Plan:
     """The whole register's amplitudes, from |0...0> or from `given` ones."""
     planner, wires = Planner(circuit, AMPLITUDES), range(circuit.n_qubits)
     steps = fuse(circuit, map(Move, range(len(circuit.gates))))
-    start = planner.add(Given(), wires) if given else None
+    start = planner.start(Given(), wires) if given else {}
     register = planner.evolve(cheapest_order(steps, AMPLITUDES, None)[0], start=start)
     return planner.finish([planner.select(planner.joined(register, wires), wires)], len(wires))
 
@@ -57,14 +68,12 @@ def expectation_plan(circuit: Circuit, subsystems: Subsystems, given: bool = Fal
     basis, jobs = min(routes, key=lambda route: sum(job.cost for job in route[1]))
 
     planner, outputs = Planner(circuit, basis), {}
-    start = planner.add(Given(), range(circuit.n_qubits)) if given else None
+    start = planner.start(Given(), range(circuit.n_qubits)) if given else {}
     for job in jobs:
         register = planner.evolve(job.steps, job.keep, start)
         outputs.update({wires: planner.expectations(register, wires) for wires in job.subsystems})
     widest = max(cone.width for cone in subsystem_cones(circuit, subsystems))
-    return planner.finish(
-        map(outputs.__getitem__, subsystems), (start and len(start.wires)) or widest
-    )
+    return planner.finish(map(outputs.__getitem__, subsystems), len(start) or widest)
 
 
 @_cached
@@ -82,13 +91,40 @@ def noisy_plan(circuit: Circuit, subsystems: Subsystems) -> Plan:
 @_cached
 def generator_plan(circuit: Circuit, cones: tuple[Cone, ...]) -> Plan:
     """U†BU|0> on each cone, where B generates its last gate and U is the gates before."""
-    planner, outputs = Planner(circuit, AMPLITUDES), []
+    block_of = {
+        move.position: step
+        for step in fuse(circuit, map(Move, range(len(circuit.gates))))
+        for move in step.moves
+    }
+    # The terms of one block run on their joint cone: fewer shapes compile much sooner.
+    joint: dict[tuple, list[Cone]] = {}
     for cone in cones:
-        before, position = cone.gates[:-1], cone.gates[-1]
-        moves = [*map(Move, before), Move(position, GENERATOR), *_undone(before)]
-        register = planner.evolve(cheapest_order(fuse(circuit, moves), AMPLITUDES, None)[0])
-        outputs.append(planner.joined(register, cone.qubits))
-    return planner.finish(outputs, max(len(factor.wires) for factor in outputs))
+        width = cone.qubits if cone.width >= _WIDTH_WORTH_A_SHAPE else ()
+        joint.setdefault((block_of[cone.gates[-1]], width), []).append(cone)
+    planner, outputs = Planner(circuit, AMPLITUDES), {}
+    for (block, _), members in joint.items():
+        ends = {cone.gates[-1]: cone.qubits for cone in members}
+        gates = {position for cone in members for position in cone.gates}
+        inside = [move.position for move in block.moves if move.position in gates]
+        earlier = sorted(gates.difference(inside))
+        wires = tuple(w for w in block.wires if any(w in circuit.gates[at].wires for at in inside))
+        steps = [*fuse(circuit, map(Move, earlier)), last := Step(wires, [], False)]
+        forward = [step for step in cheapest_order(steps, AMPLITUDES, None)[0] if step is not last]
+        start = planner.evolve(forward)
+        backward = hoist_single_wires([step.undone() for step in reversed(forward)])
+        for index, position in enumerate(inside):
+            if position in ends:
+                moves = [
+                    *map(Move, inside[:index]),
+                    Move(position, GENERATOR),
+                    *_undone(inside[:index]),
+                ]
+                register = planner.evolve([Step(wires, moves, False), *backward], start=start)
+                whole = planner.joined(register, wires)
+                outputs[position] = planner.select(
+                    whole, filter(ends[position].__contains__, whole.wires)
+                )
+    return planner.finish((outputs[cone.gates[-1]] for cone in cones), max(c.width for c in cones))
 
 
 class Observables(NamedTuple):
@@ -103,7 +139,7 @@ class Observables(NamedTuple):
 def observable_plan(circuit: Circuit, subsystems: Subsystems) -> Observables:
     planner, outputs, words = Planner(circuit, PAULIS, blank=(1, 0, 0, 0)), [], {}
     for members, cone in _merged_cones(circuit, subsystems, _entanglers(circuit)):
-        start = planner.add(Start(tuple(map(tuple, np.eye(4 ** len(cone.wires))))), cone.wires)
+        start = planner.start(Start(tuple(map(tuple, np.eye(4 ** len(cone.wires))))), cone.wires)
         register = planner.evolve(fuse(circuit, _undone(cone.gates)), start=start)
         for wires in members:
             places = 4 ** np.array([cone.wires[::-1].index(wire) for wire in wires])
@@ -115,7 +151,7 @@ def observable_plan(circuit: Circuit, subsystems: Subsystems) -> Observables:
     return Observables(planner.finish(outputs, max(len(f.wires) for f in outputs)), outputs, words)
 
 
-def _undone(positions: tuple[int, ...]) -> list[Move]:
+def _undone(positions: Sequence[int]) -> list[Move]:
     return [Move(position, INVERSE) for position in reversed(positions)]
 
 

@@ -27,6 +27,10 @@ class Step:
     moves: list[Move]
     reads_data: bool
 
+    def undone(self) -> "Step":
+        moves = [Move(move.position, -move.mode) for move in reversed(self.moves)]
+        return Step(self.wires, moves, self.reads_data)
+
 
 def fuse(circuit: Circuit, moves: Iterable[Move]) -> list[Step]:
     steps: dict[Step, None] = {}
@@ -59,8 +63,8 @@ def cheapest_order(
     steps: list[Step], basis: Basis, keep: Collection[int] | None
 ) -> tuple[list[Step], int]:
     """The best of three orders, and its cost. Wires outside `keep`, if given, are traced out."""
-    orders = [steps, _depth_first(steps, 1), _depth_first(steps, -1)]
-    orders = [_hoist_single_wires(order) for order in orders]
+    orders = [_depth_first(steps, 1), _depth_first(steps, -1), steps]
+    orders = [hoist_single_wires(order) for order in orders]
     costs = [_cost(order, basis, keep) for order in orders]
     return orders[costs.index(min(costs))], min(costs)
 
@@ -86,7 +90,7 @@ def _depth_first(steps: list[Step], direction: int) -> list[Step]:
     return list(done)
 
 
-def _hoist_single_wires(steps: list[Step]) -> list[Step]:
+def hoist_single_wires(steps: list[Step]) -> list[Step]:
     """Run a one-wire step as early as it can, before its tensor is merged into a larger one."""
     runs: list[list[Step]] = [[]]
     run_of_wire: dict[int, list[Step]] = {}
