@@ -32,11 +32,11 @@ def sparse_training(n: int, depth: int, n_rows: int) -> dict[str, Any]:
     _, x, y = arguments = problem(kernel, n_rows)
     train = partial(qjax.train, kernel, x, y, key=key, max_rounds=1, progress=False)
     fit = train(steps=100)
-    calls = [lambda steps=steps: train(start=fit, steps=steps).params for steps in (500, 1500)]
+    calls = [lambda steps=steps: train(start=fit, steps=steps).params for steps in (200, 400)]
     if installed("tensorcircuit"):
         calls.append(step_of(peers.tensorcircuit_fisher(n, depth), arguments))
     short, long, *peer = measure_in_turns(calls, turns=3)
-    seconds = (long.seconds - short.seconds) / 1000
+    seconds = (long.seconds - short.seconds) / 200
     row = {"qubits, depth, rows": f"{n}, {depth}, {n_rows}", "terms": kernel.n_terms}
     row |= {"with weight": np.count_nonzero(fit.weights), "qjax ms": 1e3 * seconds}
     return row | {"times as fast": timing.seconds / seconds for timing in peer}

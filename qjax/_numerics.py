@@ -58,3 +58,15 @@ def _cos_sin_jvp(primals: tuple, tangents: tuple) -> tuple[tuple, tuple]:
 def host_generator(key: jax.Array) -> np.random.Generator:
     """NumPy's random numbers, seeded by a JAX key, for work that stays on the host."""
     return np.random.default_rng(np.asarray(jax.random.key_data(key)))
+
+
+@jax.custom_jvp
+def column_products(matrices: jax.Array) -> jax.Array:
+    """AᵀA."""
+    return einsum("...na,...nb->...ab", matrices, matrices)
+
+
+@column_products.defjvp
+def _column_products_jvp(primals: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
+    half = einsum("...na,...nb->...ab", *primals, *tangents)  # one product serves for two
+    return column_products(*primals), half + half.mT

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.sharding import Mesh
 
-from qjax._numerics import einsum, real_dtype
+from qjax._numerics import column_products, real_dtype
 from qjax.simulator import check_fits, device_bytes, split_rows
 
 from ._base import Kernel, count_rows, take_rows
@@ -84,15 +84,4 @@ def _streamed_products(
 
 
 def _products(features: Array, shift: Array, extra: Array) -> Array:
-    return _column_products(jnp.concatenate([(features - shift) * extra[:, -1:], extra], axis=1))
-
-
-@jax.custom_jvp
-def _column_products(columns: Array) -> Array:
-    return einsum("na,nb->ab", columns, columns)
-
-
-@_column_products.defjvp
-def _column_products_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    half = einsum("na,nb->ab", *primals, *tangents)  # by symmetry, one product serves for two
-    return _column_products(*primals), half + half.T
+    return column_products(jnp.concatenate([(features - shift) * extra[:, -1:], extra], axis=1))

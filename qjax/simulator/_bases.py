@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax._numerics import einsum
+from qjax._numerics import einsum, matmul
 from qjax.circuits import pauli_matrix
 
 
@@ -53,11 +53,11 @@ def _amplitude_derivative(word: str) -> np.ndarray:
 
 
 def _transfer_matrices(unitaries: Array) -> Array:
-    """Tr[P U Q U†] / 4 for all words P and Q."""
+    """Tr[P U Q U†] / 4 for all words P and Q, as the real inner product of PU and UQ."""
     paulis = pauli_stack(2).astype(unitaries.dtype)
-    left = einsum("pab,gbc->gpac", paulis, unitaries)
-    right = einsum("qcd,gad->gqac", paulis, unitaries.conj())
-    return einsum("gpac,gqac->gpq", left, right).real / 4
+    sides = einsum("pab,gbc->gpac", paulis, unitaries), einsum("qdc,gad->gqac", paulis, unitaries)
+    parts = (jnp.concatenate([side.real, side.imag], -1).reshape(-1, 16, 32) for side in sides)
+    return einsum("gpa,gqa->gpq", *parts) / 4
 
 
 def _pauli_derivative(word: str) -> np.ndarray:

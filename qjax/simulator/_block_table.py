@@ -68,7 +68,9 @@ def _product(factors: Array) -> Array:
     """Along the first axis, the first factor acting first."""
     while len(factors) > 1:
         even = len(factors) // 2 * 2
-        factors = jnp.concatenate([matmul(factors[1:even:2], factors[:even:2]), factors[even:]])
+        later, earlier = factors[1:even:2, ..., None], factors[:even:2, ..., None, :, :]
+        # For matrices this small, a fused loop beats a library's product.
+        factors = jnp.concatenate([jnp.sum(later * earlier, axis=-2), factors[even:]])
     return factors[0]
 
 

@@ -35,7 +35,7 @@ def rows_per_tile(n_rows: int, floats_per_row: int) -> int:
     row_bytes = max(floats_per_row, 1) * real_dtype().itemsize
     most = max(device_bytes() // 32 // row_bytes, 1)
     if on_cpu():
-        in_cache = max(_CPU_TILE_BYTES // row_bytes, int(__import__("os").environ.get("TR",64)))
+        in_cache = max(_CPU_TILE_BYTES // row_bytes, 4 * _VECTOR_ROWS)
         # A gradient runs each tile twice, which two tiles do not repay.
         most = min(most, _CPU_TILE_ROWS, in_cache if n_rows > 2 * in_cache else n_rows)
     if n_rows <= most:

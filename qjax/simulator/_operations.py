@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from qjax._numerics import einsum, matmul, real_dtype
+from qjax._numerics import column_products, matmul, real_dtype
 
-from ._bases import Basis
+from ._bases import PAULIS, Basis
 from ._bits import flat, gather_bits
 from ._density import density_to_paulis
-from ._products import contract, multiply_runs, outer, row_overlaps
+from ._products import contract, multiply_runs, outer
 from ._rotations import Turn, rotate
 
 
@@ -133,6 +133,16 @@ class Select:
 
 
 @dataclass(frozen=True, slots=True)
+class Marginal:
+    """`Select` in the Pauli basis, whatever the plan's own."""
+
+    axes: tuple[int, ...]
+
+    def __call__(self, basis: Basis, operand: Any, tensor: Array) -> Array:
+        return Select(self.axes)(PAULIS, operand, tensor)
+
+
+@dataclass(frozen=True, slots=True)
 class Measure:
     """From amplitudes, the expectation of every Pauli word on the wires at `axes`."""
 
@@ -140,7 +150,7 @@ class Measure:
 
     def __call__(self, basis: Basis, operand: Any, tensor: Array) -> Array:
         front = gather_bits(tensor, basis.bits(self.axes), first=True)
-        products = jnp.moveaxis(row_overlaps(front), 3, 1)
+        products = column_products(front.transpose(0, 3, 2, 1))
         (real_real, real_imag), (imag_real, imag_imag) = (
             jnp.split(rows, 2, axis=3) for rows in jnp.split(products, 2, axis=2)
         )
@@ -148,4 +158,4 @@ class Measure:
         return density_to_paulis(density).swapaxes(1, 2)
 
 
-Operation = Start | Given | Merge | Rotate | Apply | Select | Measure
+Operation = Start | Given | Merge | Rotate | Apply | Select | Measure | Marginal

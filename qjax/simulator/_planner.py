@@ -11,12 +11,13 @@ from ._angle_table import AngleTable
 from ._bases import PAULIS, Basis
 from ._block_table import BlockTable
 from ._memory import on_cpu
-from ._operations import Absorb, Apply, Given, Measure, Merge, Operation, Rotate, Select, Start
+from ._operations import Absorb, Apply, Given, Marginal, Measure, Merge, Operation, Rotate, Select, Start
 from ._plan import Batch, Plan
 from ._rotations import Turn
 from ._schedule import Step, last_steps
 
 _MOST_SMALL_PRODUCTS = 4096
+_MOST_MEASURED_WIRES = 3
 
 
 class Factor(NamedTuple):
@@ -47,7 +48,7 @@ class Planner:
         batch = self._batch_of.setdefault(signature, len(self._copies))
         if batch == len(self._copies):
             self._copies.append({})
-            basis = PAULIS if isinstance(operation, Measure) else self._basis
+            basis = PAULIS if isinstance(operation, Measure | Marginal) else self._basis
             self._entries.append(basis.size(len(wires)))
         copies = self._copies[batch]
         copy = copies.setdefault((operands, tuple(factor.copy for factor in inputs)), len(copies))
@@ -91,12 +92,25 @@ class Planner:
             return factor
         return self.add(Select(_axes(factor, wires)), wires, factor)
 
-    def expectations(self, register: Register, wires: tuple[int, ...]) -> Factor:
-        """Of every Pauli word on `wires`."""
-        factor = self.joined(register, wires)
+    def expectations(self, register: Register, subsystems: list[tuple[int, ...]]) -> list[Factor]:
+        """Of every Pauli word on each subsystem."""
         if self._basis is PAULIS:
-            return self.select(factor, wires)
-        return self.add(Measure(_axes(factor, wires)), wires, factor)
+            return [self.select(self.joined(register, wires), wires) for wires in subsystems]
+        # Each measurement reads the whole state, so a few subsystems share one.
+        groups: list[dict[int, None]] = [{}]
+        group_of = {}
+        for wires in subsystems:
+            most = min(len(self.joined(register, wires).wires) // 3, _MOST_MEASURED_WIRES)
+            if groups[-1] and len({*groups[-1], *wires}) > most:
+                groups.append({})
+            groups[-1].update(dict.fromkeys(wires))
+            group_of[wires] = groups[-1]
+        results = []
+        for wires in subsystems:
+            factor = self.joined(register, group := group_of[wires])
+            factor = self.add(Measure(_axes(factor, group)), group, factor)
+            results.append(self.add(Marginal(_axes(factor, wires)), wires, factor))
+        return results
 
     def _apply(self, step: Step, register: Register, kept: list[int]) -> Factor:
         mask, block = tuple(w in kept for w in step.wires), ((step.wires, tuple(step.moves)),)

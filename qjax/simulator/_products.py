@@ -67,24 +67,6 @@ def _repeat(matrices: Array, operands: Array) -> Array:
     return jnp.repeat(matrices, len(operands) // len(matrices), axis=0)
 
 
-@jax.custom_jvp
-def row_overlaps(rows: Array) -> Array:
-    """gars,gbrs->gabs of a tensor with itself."""
-    return _overlaps(rows, rows)
-
-
-@row_overlaps.defjvp
-def _row_overlaps_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    half = _overlaps(*tangents, *primals)
-    return row_overlaps(*primals), half + half.swapaxes(1, 2)
-
-
-def _overlaps(left: Array, right: Array) -> Array:
-    if right.shape[1] > _PIECES:
-        return einsum("gars,gbrs->gabs", left, right)
-    return jnp.stack([jnp.sum(left * row, axis=2) for row in jnp.split(right, right.shape[1], 1)], 2)
-
-
 def scale_by_tangent(view: Array, tangent: Array, axis: int) -> Array:
     """`view` (copies, ..., samples) times `tangent` (copies, samples); `axis` has length 2."""
     if not on_cpu():

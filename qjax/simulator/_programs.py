@@ -71,7 +71,7 @@ def expectation_plan(circuit: Circuit, subsystems: Subsystems, given: bool = Fal
     start = planner.start(Given(), range(circuit.n_qubits)) if given else {}
     for job in jobs:
         register = planner.evolve(job.steps, job.keep, start)
-        outputs.update({wires: planner.expectations(register, wires) for wires in job.subsystems})
+        outputs.update(zip(job.subsystems, planner.expectations(register, job.subsystems), strict=True))
     widest = max(cone.width for cone in subsystem_cones(circuit, subsystems))
     return planner.finish(map(outputs.__getitem__, subsystems), len(start) or widest)
 
@@ -84,7 +84,7 @@ def noisy_plan(circuit: Circuit, subsystems: Subsystems) -> Plan:
     for cone in cones:
         moves = [Move(position, mode) for position in cone.gates for mode in (FORWARD, NOISE)]
         steps, _ = cheapest_order(fuse(circuit, moves), PAULIS, cone.wires)
-        outputs.append(planner.expectations(planner.evolve(steps, cone.wires), cone.wires))
+        outputs += planner.expectations(planner.evolve(steps, cone.wires), [cone.wires])
     return planner.finish(outputs, max(cone.width for cone in cones))
 
 
