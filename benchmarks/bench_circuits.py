@@ -17,11 +17,17 @@ def imported(circuit: Circuit) -> Circuit:
     from qiskit.circuit import ParameterVector
     from qiskit.converters import circuit_to_dag, dag_to_circuit
 
-    sizes = {"column": circuit.n_features, "parameter": circuit.n_parameters, "scale": circuit.n_scales}
+    sizes = {
+        "column": circuit.n_features,
+        "parameter": circuit.n_parameters,
+        "scale": circuit.n_scales,
+    }
     symbols = {kind: ParameterVector(kind, size) for kind, size in sizes.items()}
     theirs = QuantumCircuit(circuit.n_qubits)
     for gate in circuit.gates:
-        angles = [gate.angle.evaluate(lambda kind, at: symbols[kind][at], None)] if gate.angle else []
+        angles = (
+            [gate.angle.evaluate(lambda kind, at: symbols[kind][at], None)] if gate.angle else []
+        )
         getattr(theirs, gate.name)(*angles, *gate.wires)
     roles = dict(zip(("data", "trained", "scales"), symbols.values(), strict=True))
     return qjax.interop.from_qiskit(dag_to_circuit(circuit_to_dag(theirs)), **roles)
@@ -57,12 +63,17 @@ def ladder(n: int, layers: int) -> Circuit:
 def whole_registers(quick: bool) -> pd.DataFrame:
     cases = [("CNOT rings, 6 qubits", ladder(6, 2), 200)]
     if not quick:
-        cases += [("CNOT rings, 12 qubits", ladder(12, 2), 200), ("CNOT rings, 16 qubits", ladder(16, 2), 16)]
+        cases += [
+            ("CNOT rings, 12 qubits", ladder(12, 2), 200),
+            ("CNOT rings, 16 qubits", ladder(16, 2), 16),
+        ]
         cases += [("brickwork, 8 qubits, depth 6", brickwork(8, 6), 200)]
     rows = []
     for name, circuit, n_rows in cases:
         peer = peers.tensorcircuit_register(circuit) if installed("tensorcircuit") else None
-        rows.append({"circuit": name, "rows": n_rows} | beside(qjax.ProjectedKernel(circuit), n_rows, peer))
+        rows.append(
+            {"circuit": name, "rows": n_rows} | beside(qjax.ProjectedKernel(circuit), n_rows, peer)
+        )
     return pd.DataFrame(rows)
 
 

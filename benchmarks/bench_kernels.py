@@ -44,7 +44,9 @@ def sparse_training(n: int, depth: int, n_rows: int) -> dict[str, Any]:
 
 def run(options: Options) -> Tables:
     count = 1 if options.quick else None
-    projected = against_cones(qjax.ProjectedKernel, peers.tensorcircuit_projected, PROJECTED_SIZES[:count])
+    projected = against_cones(
+        qjax.ProjectedKernel, peers.tensorcircuit_projected, PROJECTED_SIZES[:count]
+    )
     fisher = against_cones(qjax.FisherKernel, peers.tensorcircuit_fisher, FISHER_SIZES[:count])
     tables = {"PQK beside hand-cut TensorCircuit-NG cones": projected}
     if "times as fast" in projected:
@@ -59,6 +61,9 @@ def run(options: Options) -> Tables:
             circuit = qjax.brickwork(8, 3)
             row = beside(qjax.ProjectedKernel(circuit), 80, peers.pennylane_projected(circuit))
             tables["PQK at 8, 3, 80 beside jitted PennyLane"] = pd.DataFrame([row])
-    widths = [{"qubits": n} | beside(qjax.ProjectedKernel(qjax.brickwork(n, 3)), 80, None) for n in (20, 200)]
+    widths = [
+        {"qubits": n} | beside(qjax.ProjectedKernel(qjax.brickwork(n, 3)), 80, None)
+        for n in (20, 200)
+    ]
     tables["Compile time and width, depth 3, 80 rows"] = pd.DataFrame(widths)
     return tables

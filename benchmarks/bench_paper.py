@@ -5,6 +5,7 @@ steps a round, uniform starting weights, angles uniform on a full turn. They giv
 it is held at π/2 for ±1 inputs and at 1 for standardised ones.
 """
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,6 +24,7 @@ from benchmarks.harness import Options, Tables
 
 ROWS = 80
 SETTINGS: dict[str, Any] = {"centered": False, "train_scales": False, "progress": False}
+ROUNDS = {qjax.ProjectedKernel: 10, qjax.FisherKernel: 2}  # the QFK's are ten times as dear
 KERNELS = {"PQK": qjax.ProjectedKernel, "QFK": qjax.FisherKernel}
 PUBLISHED = {
     "parity(1,2)": (0.605, 0.987),
@@ -60,7 +62,8 @@ def held_out_alignment(fit: qjax.Fit, x: np.ndarray, y: np.ndarray) -> float:
 
 def classical_runs(kind: Any, seed: int, key: jax.Array) -> Iterator[tuple[str, qjax.Fit, Any]]:
     kernel = kind(qjax.brickwork(8, 3))
-    options = SETTINGS | {"key": key, "start": kernel.init(key, scale=np.pi / 2)}
+    settings = SETTINGS | {"max_rounds": ROUNDS[kind]}
+    options = settings | {"key": key, "start": kernel.init(key, scale=np.pi / 2)}
     training, test, _ = parity(seed, (0, 1))
     yield "parity(1,2)", (fit := qjax.train(kernel, *training, **options)), test
     yield "parity(1,2), top cone only", qjax.prune(fit, top=1), test
@@ -73,7 +76,7 @@ def classical_runs(kind: Any, seed: int, key: jax.Array) -> Iterator[tuple[str, 
 
     training, test, choice = breast_cancer(seed)
     kernel = kind(qjax.brickwork(12, 3))
-    ordering = qjax.reorder(kernel, *training, key=key, held_out=choice, **SETTINGS)
+    ordering = qjax.reorder(kernel, *training, key=key, held_out=choice, **settings)
     for task, (found, rows) in (orderings | {"breast cancer": (ordering, test)}).items():
         yield f"{task}, unsorted", found.fits[0], rows
         yield f"{task}, last sort", found.fits[-1], rows
@@ -89,6 +92,8 @@ def classical_data(count: int) -> Tables:
                 scores[task].append(held_out_alignment(fit, *test))
                 if task == "parity(1,2)":
                     importances.append(qjax.cone_importance(fit.kernel, fit.weights))
+            if kind is qjax.FisherKernel:
+                print(f"QFK: data seed {seed}, start {start} is done.", file=sys.stderr, flush=True)
         for task, published in PUBLISHED.items():
             values = np.array(scores[task])
             reached = f"{np.sum(values >= published[index])} of {len(values)}"

@@ -67,7 +67,9 @@ def run(options: Options) -> Tables:
     steps = [alone(exact_step, n_qubits, rows) for rows in (n_rows // 10, n_rows)]
     tables = {"Exact PQK step: depth 3, centred, value and gradient": pd.DataFrame(steps)}
     if ON_CPU:  # the rest is mostly work for the host
-        tables["qjax select, where x7, x31 and x60 matter"] = pd.DataFrame([alone(select_command, n_qubits, n_rows)])
+        tables["qjax select, where x7, x31 and x60 matter"] = pd.DataFrame(
+            [alone(select_command, n_qubits, n_rows)]
+        )
         fits = [alone(fit_classifier, name, n_rows) for name in ("qjax", "one RBF SVC")]
         tables[f"Fitting {n_rows:,} rows of 50 columns"] = pd.DataFrame(fits)
     return tables

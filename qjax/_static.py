@@ -18,7 +18,11 @@ class Static:
         super().__init_subclass__(**kwargs)
         if cls.__hash__ is None:  # a subclass that defines __eq__ loses the inherited hash
             cls.__hash__ = Static.__hash__
-        jax.tree_util.register_static(cls)
+        jax.tree_util.register_pytree_node(cls, Static._flatten, lambda itself, _: itself)
+
+    def _flatten(self) -> tuple[tuple, Self]:
+        hash(self)  # from here on, it may not change
+        return (), self
 
     def _key(self) -> Any:
         if "__dataclass_fields__" not in vars(type(self)):

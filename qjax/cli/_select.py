@@ -23,6 +23,7 @@ from ._shared import (
 )
 
 _REPORT_FILE = "report.html"
+_FILES = (MODEL_FILE, RESULTS_FILE, _REPORT_FILE)
 _MOST_PRINTED_ROWS = 40
 
 
@@ -38,7 +39,7 @@ class _Choice(NamedTuple):
 
 
 def run(args: Namespace) -> None:
-    check_folder(args, [MODEL_FILE, RESULTS_FILE, _REPORT_FILE])
+    check_folder(args, _FILES)
     table, notes = open_table(args)
     ignored, args.keep = named(table, args.ignore), named(table, args.keep)
     table, target = split_target(table, _target_column(table, args.target), kind=args.target_kind)
@@ -162,7 +163,7 @@ def _save(
     results["held_out_score"] = score = _held_out_scores(args, table, target)
     tell("Held-out {metric}: {qjax:.3f}; a tuned RBF machine has {baseline:.3f}.".format(**score))
     report = render_report(results, choice.ranking, choice.selector.fit_, choice.coding.names)
-    with output_folder(args) as folder:
+    with output_folder(args, _FILES) as folder:
         metadata = {"coding": coding.to_json(), "target": target.name}
         qjax.save(model, folder / MODEL_FILE, metadata=metadata)
         (folder / RESULTS_FILE).write_text(as_json(results), encoding="utf-8")

@@ -73,13 +73,16 @@ def check_folder(args: Namespace, names: Iterable[str]) -> None:
 
 
 @contextmanager
-def output_folder(args: Namespace) -> Iterator[Path]:
+def output_folder(args: Namespace, names: Iterable[str]) -> Iterator[Path]:
     """A scratch folder whose files move into --out only once all are written."""
     args.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=args.out, prefix=".qjax-") as scratch:
         yield Path(scratch)
-        names = sorted(path.name for path in Path(scratch).iterdir())
         check_folder(args, names)
+        written = [name for name in names if Path(scratch, name).exists()]
         for name in names:
-            Path(scratch, name).replace(args.out / name)
-    tell(f"Saved {', '.join(names)} in {args.out}.")
+            if name in written:
+                Path(scratch, name).replace(args.out / name)
+            else:  # an earlier run's plot must not outlive its model
+                (args.out / name).unlink(missing_ok=True)
+    tell(f"Saved {', '.join(written)} in {args.out}.")

@@ -88,7 +88,7 @@ def aligned_matrix(matrix: Array, targets: Array, centered: bool) -> Array:
     matrix = _centred(matrix) if centered else matrix
     overlap = jnp.sum(targets * matmul(matrix, targets)) / matrix.size
     squared_norm = jnp.mean(matrix**2)
-    return _cosine(overlap, jnp.where(squared_norm > noise**2, squared_norm, 0), targets)
+    return _cosine(overlap, jnp.where(squared_norm <= noise**2, 0, squared_norm), targets)
 
 
 def target_norm(targets: Array) -> Array:
@@ -98,7 +98,7 @@ def target_norm(targets: Array) -> Array:
 
 def _cosine(overlap: Array, squared_norm: Array, targets: Array) -> Array:
     of_targets = target_norm(targets)
-    defined = (squared_norm > 0) & (of_targets > 0)
+    defined = ~((squared_norm <= 0) | (of_targets <= 0))  # a NaN must stay one
     norm = jnp.sqrt(jnp.where(defined, squared_norm, 1)) * jnp.where(defined, of_targets, 1)
     return jnp.where(defined, overlap / norm, 0)
 

@@ -50,6 +50,15 @@ def overlaps(
     kernel: Kernel, params: Any, rows: Any, targets: Array, centered: bool, mesh: Mesh | None = None
 ) -> Overlaps:
     """In float64 on the host, by whichever of the features or the rows is cheaper to pair up."""
+    found = _overlaps(kernel, params, rows, targets, centered, mesh)
+    if not np.isfinite(found.with_target).all():
+        raise ValueError("The features hold NaN. Is every angle expression defined on the data?")
+    return found
+
+
+def _overlaps(
+    kernel: Kernel, params: Any, rows: Any, targets: Array, centered: bool, mesh: Mesh | None
+) -> Overlaps:
     if kernel.n_terms == 1:
         value = aligned(kernel, params, rows, targets, as_weights(kernel, None), centered, mesh)
         return Overlaps(np.array([float(value)]), np.ones((1, 1)))

@@ -24,6 +24,7 @@ from qjax.kernels import (
     overlaps,
     shard_rows,
 )
+from qjax.simulator import on_cpu
 
 from ._descent import Descent, Run, adam, descend, progress_bar
 from ._fit import Fit
@@ -101,13 +102,11 @@ def sweep(
     sharded = shard_rows(rows, mesh)
     step_rows, step_mesh = (rows, None) if batch_size or loss else (sharded, mesh)
 
-    def objective(weights: list[Array]) -> tuple[Callable, list[Array]]:
+    def objective(terms: np.ndarray) -> Callable:
         if loss is not None:
-            return _UserLoss(kernel, loss), weights
-        terms = _terms_to_run(kernel, rows, weights, steps * (batch_size or n_rows))
-        if terms is None:
-            return _Misalignment(kernel, centered, step_mesh), weights
-        return _Misalignment(kernel.subset(terms), centered, step_mesh), [w[terms] for w in weights]
+            return _UserLoss(kernel, loss)
+        running = kernel if len(terms) == kernel.n_terms else kernel.subset(terms.tolist())
+        return _Misalignment(running, centered, step_mesh)
 
     def finish_round(fit: Fit, params: Any, losses: np.ndarray) -> Fit:
         problem = overlaps(kernel, params, sharded, targets, centered, mesh)
@@ -118,12 +117,17 @@ def sweep(
         final = float(_evaluate(_UserLoss(kernel, loss), params, weights, rows, loss_targets))
         return _recorded(fit, new, losses, final, -1, tolerance)
 
+    terms = np.arange(kernel.n_terms)
     for number in range(max_rounds):
-        function, held = objective([fit.weights for fit in fits])
-        descent = Descent(function, optimizer or adam(0.01), batch_size, train_scales)
+        if loss is None and isinstance(rows, Array):
+            floats = kernel.cost(rows) * steps * (batch_size or n_rows) * len(fits)
+            terms = _terms_to_run(terms, [fit.weights for fit in fits], floats / kernel.n_terms)
+        descent = Descent(objective(terms), optimizer or adam(0.01), batch_size, train_scales)
         runs = [
-            Run.begin(descent, fit.params, weights, jax.random.fold_in(key, number))
-            for fit, weights, key in zip(fits, held, keys, strict=True)
+            Run.begin(
+                descent, fit.params, np.asarray(fit.weights)[terms], jax.random.fold_in(key, number)
+            )
+            for fit, key in zip(fits, keys, strict=True)
         ]
         with progress_bar(progress, steps, f"round {number + 1}") as bar:
             runs, losses = descend(descent, runs, step_rows, loss_targets, steps, bar)
@@ -181,11 +185,16 @@ def _recorded(
     return replace(kept, history=history, round_ends=round_ends, converged=bool(gain < tolerance))
 
 
-def _terms_to_run(kernel: Kernel, rows: Any, weights: list[Array], n_samples: int) -> Any:
-    """The terms with weight, if skipping the others saves more time than a compile takes."""
+def _terms_to_run(compiled: np.ndarray, weights: list[Array], floats_per_term: float) -> np.ndarray:
+    """The terms with weight, or a larger set that is compiled already if that is quicker."""
     active = np.flatnonzero(np.any(weights, axis=0))
-    saved = (1 - len(active) / kernel.n_terms) * kernel.cost(rows) * n_samples * len(weights)
-    return active if isinstance(rows, Array) and saved > _FLOATS_WORTH_A_COMPILE else None
+    for terms in (compiled, np.arange(len(weights[0]))):
+        waste = (len(terms) - len(active)) * floats_per_term
+        if np.isin(active, terms).all() and waste < _FLOATS_WORTH_A_COMPILE * (
+            1 if on_cpu() else 100
+        ):
+            return terms
+    return active
 
 
 @dataclass(frozen=True)

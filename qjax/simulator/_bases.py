@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax._numerics import einsum, matmul
+from qjax._numerics import einsum
 from qjax.circuits import pauli_matrix
 
 

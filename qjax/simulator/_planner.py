@@ -11,7 +11,18 @@ from ._angle_table import AngleTable
 from ._bases import PAULIS, Basis
 from ._block_table import BlockTable
 from ._memory import on_cpu
-from ._operations import Absorb, Apply, Given, Marginal, Measure, Merge, Operation, Rotate, Select, Start
+from ._operations import (
+    Absorb,
+    Apply,
+    Given,
+    Marginal,
+    Measure,
+    Merge,
+    Operation,
+    Rotate,
+    Select,
+    Start,
+)
 from ._plan import Batch, Plan
 from ._rotations import Turn
 from ._schedule import Step, last_steps

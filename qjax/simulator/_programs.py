@@ -71,7 +71,9 @@ def expectation_plan(circuit: Circuit, subsystems: Subsystems, given: bool = Fal
     start = planner.start(Given(), range(circuit.n_qubits)) if given else {}
     for job in jobs:
         register = planner.evolve(job.steps, job.keep, start)
-        outputs.update(zip(job.subsystems, planner.expectations(register, job.subsystems), strict=True))
+        outputs.update(
+            zip(job.subsystems, planner.expectations(register, job.subsystems), strict=True)
+        )
     widest = max(cone.width for cone in subsystem_cones(circuit, subsystems))
     return planner.finish(map(outputs.__getitem__, subsystems), len(start) or widest)
 

@@ -1,0 +1,159 @@
+import pickle
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_iris, make_friedman1, make_moons
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics import recall_score
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import qjax
+from qjax import LightConeClassifier, LightConeFeatures, LightConeRegressor, LightConeSelector
+from qjax.estimators import _machines, _selector
+from tests.test_training import Waves
+
+KEY = jax.random.key(0)
+IRIS_X, IRIS_Y = load_iris(return_X_y=True)
+# Every check brings a new shape, and so a new compile: the circuits are kept small.
+QUICK = {"depth": 1, "steps": 0}
+
+
+@parametrize_with_checks(
+    [
+        LightConeSelector(depth=1, steps=0, n_folds=2, alpha=1.0),
+        LightConeClassifier(**QUICK),
+        LightConeRegressor(**QUICK),
+        LightConeFeatures(**QUICK),
+    ]
+)
+@pytest.mark.filterwarnings("ignore:No features were selected")
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setattr("qjax.estimators._ensemble._GAMMAS", (0.3,))
+    check(estimator)
+
+
+@pytest.mark.parametrize("kernel", ["projected", "fisher"])
+def test_the_default_selector_finds_exactly_the_parity_pair(kernel):
+    x, y = qjax.datasets.parity(KEY, 80)
+    x[:, 5] = 3.0
+    table = pd.DataFrame(x, columns=[f"x{number}" for number in range(1, 9)])
+    selector = LightConeSelector(kernel, random_state=0).fit(table, y)
+    assert list(selector.get_feature_names_out()) == ["x1", "x2"]
+    assert selector.feature_importances_[:2].sum() > 0.95
+
+
+def test_label_coding_changes_nothing_and_noise_selects_nothing():
+    x, y = qjax.datasets.parity(KEY, 80, flipped=0.1)
+    codings = [y, y > 0, (y < 0).astype(int), np.where(y > 0, "b", "a")]
+    first, *others = (LightConeSelector(random_state=0).fit(x, coding) for coding in codings)
+    for other in others:
+        np.testing.assert_array_equal(other.p_values_, first.p_values_)
+    noise = np.random.default_rng(0).permutation(y)
+    assert not LightConeSelector(random_state=0).fit(x, noise).get_support().any()
+
+
+def test_held_out_rows_reach_neither_screening_nor_training(monkeypatch):
+    x, y = qjax.datasets.parity(KEY, 80)
+    folds = [(np.arange(64), np.arange(64, 80))]
+    monkeypatch.setattr(_selector, "make_folds", lambda *_: folds)
+    changed_x, changed_y = x.copy(), y.copy()
+    changed_x[64:], changed_y[64:] = 5 * x[:16, ::-1], -y[64:]
+    one, other = (
+        LightConeSelector(random_state=0).fit(*data).fit_
+        for data in ((x, y), (changed_x, changed_y))
+    )
+    assert one.columns == other.columns
+    np.testing.assert_array_equal(one.history, other.history)
+
+
+def test_the_selector_with_a_users_kernel_and_a_numeric_target():
+    x = np.random.default_rng(0).normal(size=(100, 4))
+    selector = LightConeSelector(Waves(), random_state=0).fit(x, 1e6 + np.sin(x[:, 2]))
+    assert selector.get_support().tolist() == [False, False, True, False]
+
+
+def test_the_papers_method():
+    x, y = qjax.datasets.parity(KEY, 100)
+    selector = LightConeSelector(method="paper", random_state=0).fit(x, y)
+    assert selector.get_support(indices=True).tolist() == [0, 1, 2, 7]
+
+
+def test_machines_equal_scikit_learns():
+    gram = rbf_kernel(IRIS_X, gamma=0.5)
+    weights = np.array([1.0, 3.0, 0.5])
+    coefficients, intercepts = _machines.SupportVectorMachine(weights).fit_gram(gram, IRIS_Y, 10)
+    svc = SVC(C=10, gamma=0.5, class_weight=dict(enumerate(weights)), decision_function_shape="ovo")
+    expected = svc.fit(IRIS_X, IRIS_Y).decision_function(IRIS_X)
+    np.testing.assert_allclose(gram @ coefficients + intercepts, expected, atol=5e-3)
+    coefficients, intercepts = _machines.RidgeMachine().fit_gram(gram, IRIS_X[:, 0], 10)
+    ridge = KernelRidge(alpha=0.1, kernel="precomputed").fit(gram + 1e6, IRIS_X[:, 0])
+    np.testing.assert_allclose(
+        gram @ coefficients[:, 0] + intercepts, ridge.predict(gram + 1e6), atol=1e-4
+    )
+
+
+def test_the_classifier_finds_a_hidden_pair_and_prunes_to_it():
+    x, y = qjax.datasets.parity(KEY, 300, n_features=24, columns=(2, 19))
+    model = LightConeClassifier(depth=1, prune=0.9, random_state=0).fit(x[:100], y[:100])
+    assert model.score(x[100:], y[100:]) == 1
+    assert sorted(model.members_[0].embedding.columns) == [2, 19]
+
+
+@pytest.mark.parametrize(
+    "kernel", ["projected", "fisher", "fidelity", Waves(), qjax.brickwork(2, 1, n_features=4)]
+)
+def test_every_kernel_classifies_iris(kernel):
+    names = np.array(["c", "a", "b"])[IRIS_Y]
+    model = LightConeClassifier(
+        kernel, depth=1, steps=10 * (kernel != "fisher"), random_state=0
+    ).fit(IRIS_X[::2], names[::2])
+    assert model.score(IRIS_X[1::2], names[1::2]) > 0.9
+    whole = model.predict_proba(IRIS_X)
+    np.testing.assert_allclose(model.predict_proba(IRIS_X[70:71]), whole[70:71], atol=1e-9)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(IRIS_X), whole)
+
+
+def test_refitting_and_new_row_counts_compile_nothing(caplog):
+    model = LightConeClassifier(depth=1, steps=10, random_state=0).fit(IRIS_X[::2], IRIS_Y[::2])
+    model.predict(IRIS_X)
+    with jax.log_compiles():
+        refitted = clone(model).set_params(random_state=1).fit(IRIS_X[1::2], IRIS_Y[1::2])
+        refitted.predict(IRIS_X[:7]), refitted.predict(np.tile(IRIS_X, (3, 1)))
+    assert "Compiling" not in caplog.text
+
+
+def test_class_weights_raise_the_recall_of_a_rare_class():
+    x, y = make_moons((300, 30), noise=0.4, random_state=0)
+    plain, balanced = (
+        recall_score(
+            y,
+            LightConeClassifier(**QUICK, class_weight=weight, random_state=0).fit(x, y).predict(x),
+        )
+        for weight in (None, "balanced")
+    )
+    assert balanced > plain + 0.1
+
+
+def test_many_rows_go_through_nystrom_features(monkeypatch):
+    monkeypatch.setattr("qjax.estimators._ensemble._MOST_GRAM_ROWS", 50)
+    monkeypatch.setattr("qjax.estimators._ensemble._LANDMARKS", 40)
+    model = LightConeClassifier(**QUICK, random_state=0).fit(IRIS_X, IRIS_Y)
+    assert len(model.members_[0].centres) == 40 and model.score(IRIS_X, IRIS_Y) > 0.95
+    x, y = make_friedman1(400, 5, random_state=0)
+    assert (
+        LightConeRegressor(**QUICK, random_state=0).fit(x[:200], y[:200]).score(x[200:], y[200:])
+        > 0.9
+    )
+
+
+def test_features_in_a_parallel_grid_search():
+    pipeline = make_pipeline(LightConeFeatures(**QUICK, random_state=0), SVC(gamma=1.0, C=10))
+    search = GridSearchCV(pipeline, {"lightconefeatures__block": ["cz", "none"]}, cv=2, n_jobs=2)
+    assert search.fit(IRIS_X, IRIS_Y).best_score_ > 0.9

@@ -1,0 +1,60 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import qjax
+
+LAYERS = [
+    ["circuits"],
+    ["simulator"],
+    ["kernels", "qaoa"],
+    ["selection", "clustering"],
+    ["interop"],
+    ["estimators"],
+    ["datasets", "tables", "plots"],
+    ["cli"],
+]
+ROW = {package: row for row, packages in enumerate(LAYERS) for package in packages}
+ROOT = Path(qjax.__file__).parent
+
+
+def imported_modules(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = (
+                ".".join(["qjax", path.parent.name][: 3 - node.level]) + "." if node.level else ""
+            )
+            yield from (f"{base}{node.module or ''}.{alias.name}" for alias in node.names)
+
+
+def test_every_package_has_a_layer():
+    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(ROW)
+
+
+@pytest.mark.parametrize("package", ROW)
+def test_a_package_imports_only_from_the_rows_above(package):
+    for path in (ROOT / package).glob("*.py"):
+        for module in imported_modules(path):
+            top, second, *_ = [*module.split("."), "cli"]  # all of qjax counts as the last row
+            assert package == "interop" or not top.startswith(("qiskit", "pennylane")), path
+            if top == "qjax" and second != package and not second.startswith("_"):
+                assert ROW[second] < ROW[package], f"{path} imports {module}"
+
+
+def test_importing_loads_no_extra_and_changes_no_setting():
+    script = """
+import sys, qjax
+assert "jax" not in sys.modules
+import jax
+before = dict(jax.config.values)
+for name in qjax.__all__:
+    getattr(qjax, name)
+assert {name: jax.config.values[name] for name in before} == before
+assert not {"qiskit", "pennylane"} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
