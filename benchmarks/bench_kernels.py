@@ -39,7 +39,7 @@ def sparse_training(n: int, depth: int, n_rows: int) -> dict[str, Any]:
     seconds = (long.seconds - short.seconds) / 200
     row = {"qubits, depth, rows": f"{n}, {depth}, {n_rows}", "terms": kernel.n_terms}
     row |= {"with weight": np.count_nonzero(fit.weights), "qjax ms": 1e3 * seconds}
-    return row | {"times as fast": timing.seconds / seconds for timing in peer}
+    return row | {"times as fast": peer[0].seconds / seconds} if peer else row
 
 
 def run(options: Options) -> Tables:

@@ -1,4 +1,4 @@
-"""Wide circuits and long tables. Each job runs in its own process, so its peak memory is its own."""
+"""Wide circuits and long tables. Each job runs in a process of its own, for its peak memory."""
 
 import contextlib
 import io

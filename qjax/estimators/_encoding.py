@@ -16,18 +16,16 @@ from ._ensemble import Member
 from ._predictors import LightConeClassifier, LightConeFeatures, LightConeRegressor
 from ._selector import LightConeSelector
 
-_CLASSES: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(circuits.Angle, circuits.Gate, circuits.Circuit),
-        *(*kernels.KERNELS.values(), kernels.NoisyProjectedKernel, kernels.Overlaps),
-        *(selection.Fit, selection.ExplicitFit, selection.Ordering, selection.Standardizer),
-        *(qaoa.Ising, qaoa.Diagonal, qaoa.Angles),
-        *(clustering.Coreset, clustering.Round, clustering.Split),
-        *(Embedding, Member, CoresetKMeans, LightConeSelector),
-        *(LightConeClassifier, LightConeFeatures, LightConeRegressor),
-    )
-}
+_SAVABLE: list[Any] = [
+    *(circuits.Angle, circuits.Gate, circuits.Circuit),
+    *(*kernels.KERNELS.values(), kernels.NoisyProjectedKernel, kernels.Overlaps),
+    *(selection.Fit, selection.ExplicitFit, selection.Ordering, selection.Standardizer),
+    *(qaoa.Ising, qaoa.Diagonal, qaoa.Angles),
+    *(clustering.Coreset, clustering.Round, clustering.Split),
+    *(Embedding, Member, CoresetKMeans, LightConeSelector),
+    *(LightConeClassifier, LightConeFeatures, LightConeRegressor),
+]
+_CLASSES = {kind.__name__: kind for kind in _SAVABLE}
 # Settings that point at this process or at an account, not at the model.
 _NOT_SAVED = ("devices", "sampler")
 

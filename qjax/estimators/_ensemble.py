@@ -1,6 +1,5 @@
 """Choose embeddings, bandwidths and regularisation by cross-validation, and average the best."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -80,10 +79,10 @@ def fit_ensemble(
     best = sorted(scores, key=lambda candidate: scores[candidate][0])
     best = best[: _MEMBERS if len(x) <= _MOST_GRAM_ROWS else 1]
     members = []
-    for candidate, embeddings, (rows, _) in zip(
-        best, *map(itertools.cycle, (trained, folds[: len(trained)])), strict=False
-    ):
-        embedding = finish(embeddings[candidate.embedding], rows[:n_train])
+    for rank, candidate in enumerate(best):
+        fold = rank % len(trained)
+        rows = folds[fold][0]
+        embedding = finish(trained[fold][candidate.embedding], rows[:n_train])
         factor = scores[candidate][1] / len(best)
         members.append(_fit_member(machine, embedding, candidate, factor, x, y, rows))
     return members

@@ -30,7 +30,7 @@ class SupportVectorMachine:
         return coefficients, sign * svc.intercept_
 
     def fit_features(self, features: np.ndarray, y: np.ndarray, strength: float) -> Solution:
-        """The squared hinge on every pair, by L-BFGS with ridge regression's curvature divided out."""
+        """The squared hinge on every pair, by L-BFGS with ridge's curvature divided out."""
         n_classes, row_weights = len(self.class_weights), self.class_weights[y][:, None]
         mean, curvature = _centre_in_place(features, 1 / strength)
         whiten = linalg.inv(linalg.cholesky(curvature))

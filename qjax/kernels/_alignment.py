@@ -75,7 +75,7 @@ def aligned(
 
 
 def centred_features(kernel: Kernel, features: Array, centered: bool) -> tuple[Array, Array]:
-    """The features, less a fixed estimate of their mean if `centered`, and which are more than rounding error."""
+    """The features, less an estimate of their mean if `centered`; and which are above noise."""
     centre = jnp.zeros_like(features[:1])
     if centered:
         features = features - (centre := centre_of(features))

@@ -45,7 +45,7 @@ def moments(
             shift = centre_of(Kernel.embed(kernel, jax.lax.stop_gradient(params), some))
 
         def total_of(shared: tuple, local: tuple) -> Array:
-            return _streamed_products(kernel, *shared, *local, chunk)[None]
+            return _streamed_products(kernel, chunk, *shared, *local)[None]
 
         total = on_each_device(total_of, mesh)((params, shift), (rows, extra)).sum(axis=0)
     total = total / n_rows
@@ -67,7 +67,7 @@ def above_noise(kernel: Kernel, variances: Array, centre: Array) -> Array:
 
 
 def _streamed_products(
-    kernel: Kernel, params: Any, shift: Array, rows: Any, extra: Array, most_rows: int
+    kernel: Kernel, most_rows: int, params: Any, shift: Array, rows: Any, extra: Array
 ) -> Array:
     """The features of all rows are never held at once, in the gradient either."""
 

@@ -1,6 +1,6 @@
 """The optimiser's loop, compiled once and run in chunks between progress reports."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -68,11 +68,10 @@ def _begin(optimizer: optax.GradientTransformation, params: Any, held: Any, key:
 
 
 def descend(
-    descent: Descent, runs: Sequence[Run], rows: Any, targets: Array, steps: int, bar: Any = None
+    descent: Descent, runs: list[Run], rows: Any, targets: Array, steps: int, bar: Any = None
 ) -> tuple[list[Run], np.ndarray]:
     """Advance the runs together; also return each one's loss before each step."""
     losses = np.empty((len(runs), steps))
-    runs = list(runs)
     for done in range(0, steps, _STEPS_IN_A_CHUNK):
         count = min(_STEPS_IN_A_CHUNK, steps - done)
         runs, values = _advance_all(descent, runs, rows, targets, count)

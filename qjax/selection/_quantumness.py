@@ -52,7 +52,7 @@ class Quantumness:
             return "No: the kernel beats the classical ones, but needs no entangling gates for it."
         return (
             "Entangling gates help here, against these classical kernels too, but cones of "
-            f"{self.widest_cone} qubits were simulated classically, so this is no quantum advantage."
+            f"{self.widest_cone} qubits simulate classically, so this is no quantum advantage."
         )
 
     def __str__(self) -> str:

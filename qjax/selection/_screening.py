@@ -94,7 +94,7 @@ def _without_main_effects(waves: np.ndarray, targets: np.ndarray, z: np.ndarray)
     columns = strongest[z[strongest] > norm.isf(_MAIN_EFFECT_ALARMS / len(z))]
     if not len(columns):
         return targets
-    inputs = np.hstack(waves[:, :, columns]).astype(float)
+    inputs = np.hstack([*waves[:, :, columns]]).astype(float)
     fitted = Ridge().fit(inputs, targets).predict(inputs).reshape(targets.shape)
     return (targets - fitted).astype(np.float32)
 
@@ -122,7 +122,7 @@ def _significant(scores: np.ndarray, freedom: np.ndarray, n_tests: int) -> np.nd
 def _pairs(waves: np.ndarray, residuals: np.ndarray) -> list[Interaction]:
     n_columns, ranks = waves.shape[2], waves.any(axis=1).sum(axis=0)
     rows = _some_rows(residuals, 4 * n_columns**2)
-    both = np.hstack(waves[:, rows])
+    both = np.hstack([*waves[:, rows]])
     scores = _product_scores(both, both, residuals[rows])
     scores = scores.reshape(2, n_columns, 2, n_columns).sum(axis=(0, 2))
     freedom = np.outer(ranks, ranks) * residuals.shape[1]

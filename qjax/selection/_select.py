@@ -64,7 +64,9 @@ def select_by_tests(
             ):
                 summed[order] += part
             fits.append(replace(fit, columns=tuple(order.tolist())))
-            alignments.append(_held_out_alignment(fit, *(part[:n_test] for part in testing), True))
+            alignments.append(
+                _held_out_alignment(fit, testing[0][:n_test], testing[1][:n_test], True)
+            )
             bar.update()
     p_values, rises = norm.sf(total.z), np.maximum(total.rise, 0)
     importances = rises / rises.sum() if rises.any() else rises
@@ -99,9 +101,7 @@ def start_params(kernel: Kernel, key: Array, **options: float) -> Any:
     return kernel.init(key, **options) if isinstance(kernel, CircuitKernel) else kernel.init(key)
 
 
-def train_briefly(
-    kernel: Kernel, x: np.ndarray, targets: np.ndarray, key: Array, **options: Any
-) -> Fit:
+def train_briefly(kernel: Kernel, x: Any, targets: np.ndarray, key: Array, **options: Any) -> Fit:
     """One short round on standardised columns, from angles small enough to keep the signal."""
     options |= {"optimizer": adam(0.05), "max_rounds": 1, "progress": False}
     start = start_params(kernel, key, spread=1.0, scale=0.7)

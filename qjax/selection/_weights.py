@@ -39,8 +39,8 @@ def solve_weights(
 
 def best_weights(kernel: Kernel, problem: Overlaps) -> np.ndarray:
     norms = np.sqrt(np.diagonal(problem.between))
-    sizes = [(c.width, len(c.encodings)) for c in kernel.cones or ()] or kernel.term_sizes
-    terms = np.array(sorted(np.flatnonzero(norms), key=lambda term: sizes[term]), int)
+    sizes: Any = [(c.width, len(c.encodings)) for c in kernel.cones or ()] or kernel.term_sizes
+    terms = np.array(sorted(np.flatnonzero(norms).tolist(), key=lambda term: sizes[term]), int)
     gains = problem.with_target[terms] / norms[terms]
     if not gains.any():
         return np.full(kernel.n_terms, 1 / kernel.n_terms)

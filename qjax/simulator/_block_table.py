@@ -24,7 +24,7 @@ class BlockTable:
 
     def __init__(self, circuit: Circuit, blocks: Sequence[Block]) -> None:
         slots = {_NO_ANGLE: 0}
-        kinds = {("", 0, (), ""): 0}  # the identity, as padding
+        kinds: dict[tuple, int] = {("", 0, (), ""): 0}  # the identity, as padding
         rows = []
         for wires, moves in blocks:
             row = []

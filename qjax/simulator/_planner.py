@@ -138,8 +138,9 @@ class Planner:
         others = [wire for wire in factor.wires if wire not in step.wires]
         first = self._basis.size(len(others)) > _MOST_SMALL_PRODUCTS or not on_cpu()
         operation = Apply(_axes(factor, step.wires), mask, first)
-        wires = kept + others if first else others + kept
-        return self.add(operation, wires, factor, operands=block)
+        return self.add(
+            operation, kept + others if first else others + kept, factor, operands=block
+        )
 
     def _rotate(self, steps: list[Step], factor: Factor) -> Factor:
         turns, angles = [], []

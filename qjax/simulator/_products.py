@@ -6,6 +6,7 @@ writes its tangent in a form whose transpose avoids them.
 """
 
 import math
+from functools import reduce
 
 import jax
 import jax.numpy as jnp
@@ -27,18 +28,21 @@ def outer(left: Array, right: Array) -> Array:
 
 @outer.defjvp
 def _outer_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    return outer(*primals), sum(_outer_tangents(primals, tangents))
+    from_left, from_right = _outer_tangents(primals, tangents)
+    return outer(*primals), from_left + from_right
 
 
 @jax.custom_jvp
 def contract(left: Array, right: Array) -> Array:
     """gajs,gbjs->gabs, as additions: a matrix product for each sample would be slower."""
-    return sum(left[:, :, None, j] * right[:, None, :, j] for j in range(left.shape[2]))
+    terms = (left[:, :, None, j] * right[:, None, :, j] for j in range(left.shape[2]))
+    return reduce(jnp.add, terms)
 
 
 @contract.defjvp
 def _contract_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    return contract(*primals), sum(part.sum(3) for part in _outer_tangents(primals, tangents))
+    from_left, from_right = _outer_tangents(primals, tangents)
+    return contract(*primals), from_left.sum(3) + from_right.sum(3)
 
 
 def _outer_tangents(primals: tuple, tangents: tuple) -> list[Array]:
@@ -73,8 +77,8 @@ def scale_by_tangent(view: Array, tangent: Array, axis: int) -> Array:
         return view * jnp.expand_dims(tangent, range(1, view.ndim - 1))
     halves = jnp.split(view, 2, axis)
     # Two columns, because XLA turns a product with one back into a sum.
-    picks = np.array([1, 0], view.dtype).reshape(1, 1, 2)
-    picks = jnp.broadcast_to(picks, (len(view), math.prod(halves[0].shape[1:-1]), 2))
+    first = np.array([1, 0], view.dtype).reshape(1, 1, 2)
+    picks = jnp.broadcast_to(first, (len(view), math.prod(halves[0].shape[1:-1]), 2))
     repeated = matmul(picks, jnp.pad(tangent[:, None], [(0, 0), (0, 1), (0, 0)]))
     repeated = repeated.reshape(*halves[0].shape[:-1], -1)
     return jnp.concatenate([repeated * half for half in halves], axis)

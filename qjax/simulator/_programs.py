@@ -67,7 +67,8 @@ def expectation_plan(circuit: Circuit, subsystems: Subsystems, given: bool = Fal
         routes.append((AMPLITUDES, _jobs(circuit, subsystems, AMPLITUDES, lambda _: None)))
     basis, jobs = min(routes, key=lambda route: sum(job.cost for job in route[1]))
 
-    planner, outputs = Planner(circuit, basis), {}
+    planner = Planner(circuit, basis)
+    outputs: dict[tuple[int, ...], Factor] = {}
     start = planner.start(Given(), range(circuit.n_qubits)) if given else {}
     for job in jobs:
         register = planner.evolve(job.steps, job.keep, start)
@@ -139,7 +140,8 @@ class Observables(NamedTuple):
 
 @_cached
 def observable_plan(circuit: Circuit, subsystems: Subsystems) -> Observables:
-    planner, outputs, words = Planner(circuit, PAULIS, blank=(1, 0, 0, 0)), [], {}
+    planner, words = Planner(circuit, PAULIS, blank=(1, 0, 0, 0)), {}
+    outputs: list[Factor] = []
     for members, cone in _merged_cones(circuit, subsystems, _entanglers(circuit)):
         start = planner.start(Start(tuple(map(tuple, np.eye(4 ** len(cone.wires))))), cone.wires)
         register = planner.evolve(fuse(circuit, _undone(cone.gates)), start=start)
