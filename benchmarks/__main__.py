@@ -1,4 +1,4 @@
-"""Run benchmarks on whatever device JAX has; print their tables and save them as JSON."""
+"""Run benchmarks on whatever device JAX has; print their tables and save JSON and plots."""
 
 import argparse
 import importlib
@@ -8,10 +8,31 @@ import pkgutil
 from pathlib import Path
 
 import jax
+from matplotlib.figure import Figure
 
-from benchmarks.harness import Options
+from benchmarks.harness import Options, Tables
 
 PREFIX = "bench_"
+
+
+def plot_ratios(tables: Tables, path: Path) -> None:
+    """A panel for each table that compares speeds."""
+    panels = [
+        (title, t, name) for title, t in tables.items() for name in t if name.startswith("times ")
+    ]
+    if not panels:
+        return
+    heights = [2 + len(table) for _, table, _ in panels]
+    figure = Figure(figsize=(8, 0.35 * sum(heights)), layout="constrained")
+    axes = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
+    for ax, (title, table, name) in zip(axes, panels, strict=True):
+        labels = table.select_dtypes(exclude=float).to_numpy(str)
+        ax.bar_label(ax.barh(range(len(table)), table[name]), fmt="%.1f", padding=2)
+        ax.set_yticks(range(len(table)), [" / ".join(row) for row in labels])
+        ax.axvline(1, color="k", linewidth=1)
+        ax.set(title=f"{title}: {name}", ylim=(len(table) - 0.5, -0.5))
+        ax.margins(x=0.1)
+    figure.savefig(path, dpi=120)
 
 
 def main() -> None:
@@ -40,6 +61,7 @@ def main() -> None:
             print(f"\n{title}\n{table.to_string(index=False, float_format='{:.4g}'.format)}")
         records = {title: json.loads(t.to_json(orient="records")) for title, t in tables.items()}
         (args.out / f"{name}.json").write_text(json.dumps(machine | {"tables": records}, indent=1))
+        plot_ratios(tables, args.out / f"{name}.png")
         jax.clear_caches()
 
 
