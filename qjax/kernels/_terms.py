@@ -26,7 +26,7 @@ class Overlaps(NamedTuple):
 
     def alignment(self, weights: np.ndarray) -> float:
         norm = np.sqrt(max(weights @ self.between @ weights, 0))
-        return float(weights @ self.with_target / norm) if norm else 0.0
+        return min(float(weights @ self.with_target / norm), 1.0) if norm else 0.0
 
     def term_alignments(self) -> np.ndarray:
         norms = np.sqrt(np.diagonal(self.between))

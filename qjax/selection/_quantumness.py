@@ -27,6 +27,7 @@ _FOLDS = 5
 _MOST_ROWS = 1000
 _GAMMAS = (0.1, 0.5, 2.5)
 _STRENGTHS = (0.3, 3.0, 30.0)
+_ERRORS_IN_A_LEAD = 3  # at 2, four rows that happen to differ would count
 _MODELS = ("trained kernel", "tuned classical kernels", "without entangling gates")
 
 
@@ -45,7 +46,7 @@ class Quantumness:
 
     @property
     def verdict(self) -> str:
-        over_classical, over_unentangled = (mean > 2 * error for mean, error in self.leads.values())
+        over_classical, over_unentangled = (mean > _ERRORS_IN_A_LEAD * error for mean, error in self.leads.values())
         if not over_classical:
             return "No: on held-out rows the quantum kernel does not beat tuned classical kernels."
         if not over_unentangled:
@@ -59,7 +60,7 @@ class Quantumness:
         lines = [f"Held-out {self.metric}, ± one standard error:"]
         for name, (mean, error) in self.scores.items():
             lead = (
-                " (behind by {:.3f} ± {:.3f})".format(*self.leads[name])
+                "  (lead over it: {:+.3f} ± {:.3f})".format(*self.leads[name])
                 if name in self.leads
                 else ""
             )
