@@ -1,8 +1,13 @@
+from . import circuits as circuits
 from . import clustering as clustering
 from . import datasets as datasets
+from . import estimators as estimators
 from . import interop as interop
+from . import kernels as kernels
 from . import plots as plots
 from . import qaoa as qaoa
+from . import selection as selection
+from . import simulator as simulator
 from . import tables as tables
 from .circuits import Angle as Angle
 from .circuits import Circuit as Circuit

@@ -39,7 +39,7 @@ def test_each_use_of_a_block_has_its_own_parameters():
 def test_diagonal_gates_widen_a_cone_by_neighbours_only():
     layer = [Gate("h", q) for q in range(9)]
     layer += [Gate("rzz", (q, q + 1), column(q) * column(q + 1)) for q in range(8)]
-    assert light_cone(Circuit(9, layer), 4).qubits == (3, 4, 5)
+    assert list(light_cone(Circuit(9, layer), 4)) == [3, 4, 5]
     assert light_cone(Circuit(9, layer * 2), 4).qubits == (2, 3, 4, 5, 6)
 
 

@@ -2,7 +2,7 @@
 
 import heapq
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +14,18 @@ from ._circuit import Circuit, Params
 
 @dataclass(frozen=True)
 class Cone:
-    """The part of a circuit that an operator on `wires` depends on."""
+    """The part of a circuit that an operator on `wires` depends on. It iterates as its qubits."""
 
     wires: tuple[int, ...]
     qubits: tuple[int, ...]
     gates: tuple[int, ...]  # positions in `circuit.gates`
     encodings: tuple[int, ...]  # a column once for each gate that encodes it
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.qubits)
+
+    def __len__(self) -> int:
+        return len(self.qubits)
 
     @property
     def width(self) -> int:

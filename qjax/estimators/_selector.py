@@ -74,6 +74,8 @@ class LightConeSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         check_choice("method", self.method, ("held-out", "paper"))
+        if isinstance(self.kernel, str):
+            check_choice("kernel", self.kernel, ("projected", "fisher"))
         if not 0 < self.alpha <= 1:
             raise ValueError(f"`alpha` must lie in (0, 1], got {self.alpha!r}.")
         n_folds = check_count("n_folds", self.n_folds, 2)

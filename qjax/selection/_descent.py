@@ -58,7 +58,7 @@ class Run(NamedTuple):
 
 
 def _has_scales(params: Any) -> bool:
-    return isinstance(params, Mapping) and set(params) == {"angles", "scales"}
+    return isinstance(params, Mapping) and set(params) >= {"angles", "scales"}
 
 
 @partial(jax.jit, static_argnums=0)

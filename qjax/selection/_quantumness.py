@@ -46,7 +46,9 @@ class Quantumness:
 
     @property
     def verdict(self) -> str:
-        over_classical, over_unentangled = (mean > _ERRORS_IN_A_LEAD * error for mean, error in self.leads.values())
+        over_classical, over_unentangled = (
+            mean > _ERRORS_IN_A_LEAD * error for mean, error in self.leads.values()
+        )
         if not over_classical:
             return "No: on held-out rows the quantum kernel does not beat tuned classical kernels."
         if not over_unentangled:
