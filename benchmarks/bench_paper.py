@@ -6,7 +6,7 @@ it is held at π/2 for ±1 inputs and at 1 for standardised ones.
 """
 
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import qjax
-from benchmarks.harness import Options, Tables
+from benchmarks.harness import Options, Tables, map_over_cores
 
 ROWS = 80
 SETTINGS: dict[str, Any] = {"centered": False, "train_scales": False, "progress": False}
@@ -83,17 +83,21 @@ def classical_runs(kind: Any, seed: int, key: jax.Array) -> Iterator[tuple[str, 
         yield f"{task}, best order", found.best, rows
 
 
+def one_run(kind: Any, seed_and_start: tuple[int, int]) -> tuple[dict[str, float], np.ndarray]:
+    """Each task's test alignment, and the importances on parity(1,2)."""
+    seed, start = seed_and_start
+    runs = list(classical_runs(kind, seed, jax.random.key(100 * seed + start)))
+    scores = {task: held_out_alignment(fit, *test) for task, fit, test in runs}
+    print(f"{kind.__name__}, data seed {seed}, start {start} is done.", file=sys.stderr)
+    first = runs[0][1]
+    return scores, qjax.cone_importance(first.kernel, first.weights)
+
+
 def classical_data(count: int) -> Tables:
     rows, sets = [], []
     for index, (name, kind) in enumerate(KERNELS.items()):
-        scores, importances = defaultdict(list), []
-        for seed, start in np.ndindex(count, count):
-            for task, fit, test in classical_runs(kind, seed, jax.random.key(100 * seed + start)):
-                scores[task].append(held_out_alignment(fit, *test))
-                if task == "parity(1,2)":
-                    importances.append(qjax.cone_importance(fit.kernel, fit.weights))
-            if kind is qjax.FisherKernel:
-                print(f"QFK: data seed {seed}, start {start} is done.", file=sys.stderr, flush=True)
+        results = map_over_cores(partial(one_run, kind), np.ndindex(count, count))
+        scores, importances = pd.DataFrame([r[0] for r in results]), [r[1] for r in results]
         for task, published in PUBLISHED.items():
             values = np.array(scores[task])
             reached = f"{np.sum(values >= published[index])} of {len(values)}"

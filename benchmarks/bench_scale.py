@@ -7,7 +7,6 @@ import multiprocessing
 import resource
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +28,14 @@ def _with_peak_memory(job: Callable[..., dict], *args: Any) -> dict:
     return job(*args) | {"peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6}
 
 
-def alone(job: Callable[..., dict], *args: Any) -> dict:
+def alone(job: Callable[..., dict], *args: Any, timeout: float | None = None) -> dict:
     if not ON_CPU:  # this process holds the card
         return job(*args)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_with_peak_memory, job, *args).result()
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(_with_peak_memory, (job, *args)).get(timeout)
+        except multiprocessing.TimeoutError:
+            return {"stopped unfinished after s": timeout}
 
 
 def exact_step(n_qubits: int, n_rows: int) -> dict:
@@ -70,6 +72,8 @@ def run(options: Options) -> Tables:
         tables["qjax select, where x7, x31 and x60 matter"] = pd.DataFrame(
             [alone(select_command, n_qubits, n_rows)]
         )
-        fits = [alone(fit_classifier, name, n_rows) for name in ("qjax", "one RBF SVC")]
+        fits = [alone(fit_classifier, "qjax", n_rows)]
+        svc = alone(fit_classifier, "one RBF SVC", n_rows, timeout=2 * fits[0]["seconds"])
+        fits.append({"model": "one RBF SVC"} | svc)
         tables[f"Fitting {n_rows:,} rows of 50 columns"] = pd.DataFrame(fits)
     return tables

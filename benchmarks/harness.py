@@ -1,10 +1,13 @@
 """What every benchmark shares: options, timing, and optional peers and data."""
 
 import importlib.util
+import multiprocessing
+import os
 import statistics
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,6 +62,22 @@ def measure_in_turns(
         Timing(value, seconds, max(cold - seconds, 0.0))
         for (value, cold), seconds in zip(firsts, map(statistics.median, medians), strict=True)
     ]
+
+
+def map_over_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """For results, not timings: small programs run best in one process a core."""
+    if jax.default_backend() != "cpu" or not hasattr(os, "sched_getaffinity"):
+        return list(map(function, items))
+    context, cores = multiprocessing.get_context("spawn"), sorted(os.sched_getaffinity(0))[:8]
+    free = context.Queue()
+    for core in cores:
+        free.put(core)
+    with ProcessPoolExecutor(len(cores), context, _take_a_core, (free,)) as pool:
+        return list(pool.map(function, items))
+
+
+def _take_a_core(free: Any) -> None:
+    os.sched_setaffinity(0, [free.get()])
 
 
 def installed(module: str) -> bool:

@@ -123,7 +123,7 @@ def test_alignment_gradient_also_at_zero_weights(name, n_rows, float64):
 def test_streamed_rows_give_the_same_alignment_and_gradient(float64, monkeypatch):
     kernel = SMALL["projected"]
     params, x, y, _ = problem(kernel, 101)
-    monkeypatch.setattr("qjax.kernels._moments.device_bytes", lambda: 96 * 12 * 8 * 30)
+    monkeypatch.setattr("qjax.kernels._moments._chunk_bytes", lambda: 12 * 8 * 30)
     expected = oracle.alignment(oracle.term_grams(kernel, params, x).sum(axis=0), y)
     assert qjax.alignment(kernel, params, x, y) == pytest.approx(expected, abs=1e-10)
     oracle.assert_gradient(lambda params: qjax.alignment(kernel, params, x, y), params)

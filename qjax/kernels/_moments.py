@@ -9,7 +9,7 @@ from jax import Array
 from jax.sharding import Mesh
 
 from qjax._numerics import column_products, real_dtype
-from qjax.simulator import check_fits, device_bytes, split_rows
+from qjax.simulator import check_fits, device_bytes, on_cpu, split_rows
 
 from ._base import Kernel, count_rows, take_rows
 from ._sharding import on_each_device
@@ -32,7 +32,7 @@ def moments(
     # A column of ones gives the features' mean, and is 0 on padding.
     extra = jnp.column_stack([targets, jnp.ones(n_rows, targets.dtype)])
     extra = jnp.pad(extra, [(0, count_rows(rows) - n_rows), (0, 0)])
-    chunk = max(device_bytes() // 96 // (size * real_dtype().itemsize), 1)
+    chunk = max(_chunk_bytes() // (size * real_dtype().itemsize), 1)
     shift = jnp.zeros((1, size), targets.dtype)
     if mesh is None and n_rows <= chunk:
         features = Kernel.embed(kernel, params, rows)
@@ -54,6 +54,10 @@ def moments(
         covariance = covariance - mean * mean.T
     above = above_noise(kernel, jnp.diagonal(covariance), shift[0])
     return Moments(covariance, total[:size, size:-1], above)
+
+
+def _chunk_bytes() -> int:
+    return 64 << 20 if on_cpu() else device_bytes() // 32
 
 
 def centre_of(features: Array) -> Array:

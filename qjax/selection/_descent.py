@@ -1,7 +1,7 @@
 """The optimiser's loop, compiled once and run in chunks between progress reports."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -15,6 +15,9 @@ from qjax._numerics import real_dtype
 from qjax.kernels import take_rows
 
 _STEPS_IN_A_CHUNK = 50
+# Each set of active terms is a program, and each program holds thousands of the 65,000 memory
+# maps that Linux allows a process. JAX's own cache would keep them all.
+_PROGRAMS_KEPT = 12
 
 
 @cache
@@ -74,7 +77,7 @@ def descend(
     losses = np.empty((len(runs), steps))
     for done in range(0, steps, _STEPS_IN_A_CHUNK):
         count = min(_STEPS_IN_A_CHUNK, steps - done)
-        runs, values = _advance_all(descent, runs, rows, targets, count)
+        runs, values = _compiled(descent)(runs, rows, targets, count)
         losses[:, done : done + count] = np.asarray(values)[:, :count]
         if not np.isfinite(losses[:, done : done + count]).all():
             raise ValueError(
@@ -86,7 +89,11 @@ def descend(
     return runs, losses
 
 
-@partial(jax.jit, static_argnums=0)
+@lru_cache(maxsize=_PROGRAMS_KEPT)
+def _compiled(descent: Descent) -> Callable:
+    return jax.jit(partial(_advance_all, descent))
+
+
 def _advance_all(
     descent: Descent, runs: list[Run], rows: Any, targets: Array, count: Array
 ) -> tuple[list[Run], Array]:

@@ -35,7 +35,7 @@ Loss = Callable[[Kernel, Any, Any, Array, Array], Array]
 _BATCH_ROWS = 512
 _MOST_FULL_BATCH_ROWS = 8192
 _MOST_FULL_BATCH_PRODUCTS = 2e9
-_FLOATS_WORTH_A_COMPILE = 5e8
+_FLOATS_WORTH_A_COMPILE = 1e9
 
 
 def train(

@@ -63,7 +63,7 @@ def as_rows(circuit: Circuit, subsystems: Subsystems, x: Any, name: str = "x") -
     if x.are_vectors and reduced_floats > 8 * (len(circuit.gates) << circuit.n_qubits):
         return as_amplitudes(circuit, x)
     check_fits(
-        reduced_floats * (len(x) + 256),
+        reduced_floats * (len(x) + 16 * 4 ** max(map(len, subsystems))),
         f"Reducing {len(x)} states to a cone of {max(widths)} qubits",
         "Lower the depth.",
     )

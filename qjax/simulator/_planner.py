@@ -75,17 +75,13 @@ class Planner:
         """Run `steps`, tracing out each wire outside `keep`, if given, after its last step."""
         register = dict(start or {})
         last = last_steps(steps)
-        for step, *others in _together(steps, register):
-            wires = [wire for one in (step, *others) for wire in one.wires]
-            ends = {wire for one in (step, *others) for wire in one.wires if last[wire] is one}
-            kept = [wire for wire in wires if keep is None or wire in keep or wire not in ends]
-            if step.reads_data:
-                factor = self._rotate([step, *others], self.joined(register, step.wires))
-                factor = self.select(
-                    factor, [w for w in factor.wires if w in kept or w not in ends]
-                )
+        for group in _together(steps, register):
+            traced = set() if keep is None else set(_ending(group, last)).difference(keep)
+            if group[0].reads_data:
+                factor = self._rotate(group, self.joined(register, group[0].wires))
+                factor = self.select(factor, [w for w in factor.wires if w not in traced])
             else:
-                factor = self._apply(step, register, kept)
+                factor = self._apply(group[0], register, traced)
             register.update(dict.fromkeys(factor.wires, factor))
         return register
 
@@ -123,7 +119,8 @@ class Planner:
             results.append(self.add(Marginal(_axes(factor, wires)), wires, factor))
         return results
 
-    def _apply(self, step: Step, register: Register, kept: list[int]) -> Factor:
+    def _apply(self, step: Step, register: Register, traced: set[int]) -> Factor:
+        kept = [wire for wire in step.wires if wire not in traced]
         mask, block = tuple(w in kept for w in step.wires), ((step.wires, tuple(step.moves)),)
         factors = [self.joined(register, [wire]) for wire in step.wires]
         lone = [len(factor.wires) == 1 for factor in factors]
@@ -190,6 +187,10 @@ def _together(steps: list[Step], register: Register) -> Iterator[list[Step]]:
             yield [group[0], waiting.pop()]
         else:
             yield group[:1]
+
+
+def _ending(steps: list[Step], last: dict[int, Step]) -> Iterator[int]:
+    return (wire for step in steps for wire in step.wires if last[wire] is step)
 
 
 def _axes(factor: Factor, wires: Iterable[int]) -> tuple[int, ...]:
