@@ -4,7 +4,6 @@ import contextlib
 import io
 import json
 import multiprocessing
-import resource
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -25,7 +24,10 @@ ON_CPU = jax.default_backend() == "cpu"
 
 
 def _with_peak_memory(job: Callable[..., dict], *args: Any) -> dict:
-    return job(*args) | {"peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6}
+    row, status = job(*args), Path("/proc/self/status")
+    if status.exists():  # unlike getrusage, this peak leaves out the parent's
+        row["peak GB"] = int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    return row
 
 
 def alone(job: Callable[..., dict], *args: Any, timeout: float | None = None) -> dict:

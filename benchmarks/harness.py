@@ -47,13 +47,15 @@ def measure(call: Callable[[], Any], budget: float = 1.0, min_runs: int = 3) -> 
 
 
 def measure_in_turns(
-    calls: Sequence[Callable[[], Any]], budget: float = 1.0, turns: int = 7
+    calls: Sequence[Callable[[], Any]], budget: float = 1.0, turns: int = 5
 ) -> list[Timing]:
     """As `measure`, with the calls taking turns, so that a busy spell slows them all alike."""
     firsts = [time_once(call) for call in calls]
     medians: list[list[float]] = [[] for _ in calls]
     for _ in range(turns):
         for call, seconds in zip(calls, medians, strict=True):
+            if len(calls) > 1:
+                time_once(call)  # the previous call has emptied the caches and the memory pool
             warm = [time_once(call)[1]]
             while sum(warm) < budget / turns:
                 warm.append(time_once(call)[1])
