@@ -32,11 +32,14 @@ def sparse_training(n: int, depth: int, n_rows: int) -> dict[str, Any]:
     _, x, y = arguments = problem(kernel, n_rows)
     train = partial(qjax.train, kernel, x, y, key=key, max_rounds=1, progress=False)
     fit = train(steps=100)
-    calls = [lambda steps=steps: train(start=fit, steps=steps).params for steps in (200, 400)]
+    fewer = 80_000 // n_rows  # enough steps that `train` skips the terms with no weight
+    calls = [
+        lambda steps=steps: train(start=fit, steps=steps).params for steps in (fewer, 2 * fewer)
+    ]
     if installed("tensorcircuit"):
         calls.append(step_of(peers.tensorcircuit_fisher(n, depth), arguments))
-    short, long, *peer = measure_in_turns(calls, turns=3)
-    seconds = (long.seconds - short.seconds) / 200
+    short, long, *peer = measure_in_turns(calls, turns=2)
+    seconds = (long.seconds - short.seconds) / fewer
     row = {"qubits, depth, rows": f"{n}, {depth}, {n_rows}", "terms": kernel.n_terms}
     row |= {"with weight": np.count_nonzero(fit.weights), "qjax ms": 1e3 * seconds}
     return row | {"times as fast": peer[0].seconds / seconds} if peer else row
