@@ -1,7 +1,6 @@
 """Static plans for gate lists, and the jitted code that runs them."""
 
-from ._indexing import take
-from ._inputs import ConeStates, Rows, as_rows, as_table
+from ._inputs import Rows, as_rows, as_table
 from ._memory import check_fits, device_bytes, on_cpu
 from ._plan import Plan
 from ._programs import (
@@ -17,7 +16,6 @@ from ._states import States
 from ._tiles import split_rows
 
 __all__ = [
-    "ConeStates",
     "Plan",
     "Rows",
     "States",
@@ -36,5 +34,4 @@ __all__ = [
     "state_plan",
     "statevector",
     "subsystem_cones",
-    "take",
 ]
