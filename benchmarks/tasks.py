@@ -47,7 +47,7 @@ def _hidden_parity(n_features: int, columns: tuple[int, ...], flipped: float) ->
     return qjax.datasets.parity(jax.random.key(0), 500, **options)
 
 
-# The defaults were chosen on the first half alone. Each task is its kind and its loader.
+# The defaults were checked on the first half alone. Each task is its kind and its loader.
 Tasks = dict[str, tuple[str, Callable[[], Data | None]]]
 DEVELOPMENT: Tasks = {
     "breast cancer": ("classes", lambda: datasets.load_breast_cancer(return_X_y=True)),
