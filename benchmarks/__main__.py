@@ -8,14 +8,15 @@ import pkgutil
 from pathlib import Path
 
 import jax
+import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.harness import Options, Tables
+from benchmarks.harness import Options
 
 PREFIX = "bench_"
 
 
-def plot_ratios(tables: Tables, path: Path) -> None:
+def plot_ratios(tables: dict[str, pd.DataFrame], path: Path) -> None:
     """A panel for each table that compares speeds."""
     panels = [
         (title, t, name) for title, t in tables.items() for name in t if name.startswith("times ")
@@ -56,11 +57,13 @@ def main() -> None:
     }
     print(machine)
     for name in args.names or names:
-        tables = importlib.import_module(f"benchmarks.{PREFIX}{name}").run(options)
-        for title, table in tables.items():
-            print(f"\n{title}\n{table.to_string(index=False, float_format='{:.4g}'.format)}")
-        records = {title: json.loads(t.to_json(orient="records")) for title, t in tables.items()}
-        (args.out / f"{name}.json").write_text(json.dumps(machine | {"tables": records}, indent=1))
+        tables, records = {}, {}
+        for title, table in importlib.import_module(f"benchmarks.{PREFIX}{name}").run(options):
+            text = table.to_string(index=False, float_format="{:.4g}".format)
+            print(f"\n{title}\n{text}", flush=True)
+            tables[title], records[title] = table, json.loads(table.to_json(orient="records"))
+            results = json.dumps(machine | {"tables": records}, indent=1)
+            (args.out / f"{name}.json").write_text(results)
         plot_ratios(tables, args.out / f"{name}.png")
         jax.clear_caches()
 

@@ -92,4 +92,4 @@ def run(options: Options) -> Tables:
                     for when in ("first", "again"):
                         rows.setdefault(name, {})[f"{size}, {when}"] = time_once(call)[1]
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("call").reset_index()
-    return {f"Seconds; columns and rows are {SIZES}": table}
+    yield f"Seconds; columns and rows are {SIZES}", table

@@ -78,7 +78,5 @@ def whole_registers(quick: bool) -> pd.DataFrame:
 
 
 def run(options: Options) -> Tables:
-    return {
-        f"PQK step at depth 3, {ROWS} rows": local_circuits(),
-        "Cones that fill the register, beside TensorCircuit-NG": whole_registers(options.quick),
-    }
+    yield f"PQK step at depth 3, {ROWS} rows", local_circuits()
+    yield "Cones that fill the register, beside TensorCircuit-NG", whole_registers(options.quick)

@@ -1,7 +1,9 @@
 """Clustering quality: the comparison of Tomesh et al. (arXiv:2004.14970), and qjax's defaults."""
 
 import sys
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.cluster import BisectingKMeans, KMeans
 
 from benchmarks.harness import Options, Tables, shared_table
 from qjax import CoresetKMeans, clustering, plots, qaoa
+from qjax.clustering import Coreset
 from qjax.datasets import rare_clusters
 from qjax.tables import read_table
 
@@ -39,17 +42,11 @@ def run(options: Options) -> Tables:
         defaults.append(default_quality(name, x, reference, seeds))
         bisecting.append(against_bisecting(name, x, seeds, [3] if options.quick else range(3, 9)))
         optimum += [optimum_rate(name, x, method, n_trials) for method in COMPARED_CORESETS]
-    return {
-        "The paper's comparison: cost over that of KMeans(2, n_init=10)": pd.concat(comparison),
-        "CoresetKMeans with defaults: cost over that of KMeans(2, n_init=10)": pd.DataFrame(
-            defaults
-        ),
-        "CoresetKMeans over BisectingKMeans: ratio of median costs": pd.DataFrame(bisecting),
-        "Optimum of a 16-point coreset: Dinkelbach with QAOA, 1,024 shots a round": pd.DataFrame(
-            optimum
-        ),
-        "Optimum of random coresets with an exact inner solver": exact_dinkelbach(2 * n_trials),
-    }
+    yield "The paper's comparison: cost over that of KMeans(2, n_init=10)", pd.concat(comparison)
+    yield "CoresetKMeans with defaults: excess over that cost", pd.DataFrame(defaults)
+    yield "CoresetKMeans over BisectingKMeans: ratio of median costs", pd.DataFrame(bisecting)
+    yield "Optimum of a 16-point coreset, with 1,024 shots a round", pd.DataFrame(optimum)
+    yield "Optimum of random coresets with an exact inner solver", exact_dinkelbach(2 * n_trials)
 
 
 def data_sets(options: Options) -> dict[str, np.ndarray]:
@@ -62,36 +59,36 @@ def data_sets(options: Options) -> dict[str, np.ndarray]:
     return found | {path.name: numeric_rows(path) for path in options.tables}
 
 
-def numeric_rows(path) -> np.ndarray:
+def numeric_rows(path: Path) -> np.ndarray:
     numbers = read_table(path).select_dtypes("number").dropna(axis=1, how="all").dropna()
     if numbers.empty:
         raise SystemExit(f"{path} has no complete rows of numbers to cluster.")
     return numbers.to_numpy(np.float64)
 
 
-def cost(x, centers) -> float:
+def cost(x: np.ndarray, centers: np.ndarray) -> float:
     return clustering.assign(x, centers)[1]
 
 
-def paper_comparison(name, x, reference, seeds) -> pd.DataFrame:
+def paper_comparison(name: str, x: np.ndarray, reference: float, seeds: range) -> pd.DataFrame:
     """Each method cuts the coresets of all seeds; Taylor orders are centred on all rows."""
     rows, origin = [], x.mean(axis=0)
 
-    def add(method, size, all_centers, published=None):
+    def add(method: str, size: int, all_centers: Iterable, published: float | None = None) -> None:
         ratios = np.array([cost(x, centers) for centers in all_centers]) / reference
         summary = {"best": ratios.min(), "mean": ratios.mean(), "worst": ratios.max()}
         rows.append({"data": name, "method": method, "m": size, **summary, "published": published})
 
-    def two_means(coreset):
+    def two_means(coreset: Coreset) -> np.ndarray:
         kmeans = KMeans(2, n_init=10, random_state=0)
         return kmeans.fit(coreset.points, sample_weight=coreset.weights).cluster_centers_
 
-    def coresets(size, method):
+    def coresets(size: int, method: str) -> list[Coreset]:
         return [
             clustering.build_coreset(x, size, key=jax.random.key(s), method=method) for s in seeds
         ]
 
-    def by_qaoa(drawn):
+    def by_qaoa(drawn: list[Coreset]) -> list[np.ndarray]:
         keys = jax.random.split(jax.random.key(0), len(drawn))
         return [
             clustering.split_coreset(c, key=k).centers for c, k in zip(drawn, keys, strict=True)
@@ -115,14 +112,16 @@ def paper_comparison(name, x, reference, seeds) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({"published": float})
 
 
-def default_quality(name, x, reference, seeds) -> dict:
+def default_quality(name: str, x: np.ndarray, reference: float, seeds: range) -> dict:
     ratios = [CoresetKMeans(random_state=seed).fit(x).inertia_ / reference for seed in seeds]
     excess = {"median excess, %": np.median(ratios), "worst excess, %": max(ratios)}
     return {"data": name, "KMeans cost": reference} | {k: 100 * (v - 1) for k, v in excess.items()}
 
 
-def against_bisecting(name, x, seeds, cluster_counts) -> dict:
-    def median_cost(estimator, k):
+def against_bisecting(
+    name: str, x: np.ndarray, seeds: range, cluster_counts: Iterable[int]
+) -> dict:
+    def median_cost(estimator: type, k: int) -> float:
         return np.median([estimator(k, random_state=seed).fit(x).inertia_ for seed in seeds])
 
     return {"data": name} | {
@@ -131,12 +130,12 @@ def against_bisecting(name, x, seeds, cluster_counts) -> dict:
     }
 
 
-def reaches_optimum(coreset, bits) -> bool:
+def reaches_optimum(coreset: Coreset, bits: np.ndarray) -> bool:
     best = clustering.diagonal(coreset).max()
     return bool(clustering.energies(coreset, bits).max() >= best * (1 - 1e-9))
 
 
-def optimum_rate(name, x, method, n_trials) -> dict:
+def optimum_rate(name: str, x: np.ndarray, method: str, n_trials: int) -> dict:
     """Uniform shots get as many tries as QAOA took over all its rounds."""
     trials = []
     for seed in range(n_trials):
@@ -160,10 +159,10 @@ def optimum_rate(name, x, method, n_trials) -> dict:
     }
 
 
-def exact_dinkelbach(n_trials) -> pd.DataFrame:
+def exact_dinkelbach(n_trials: int) -> pd.DataFrame:
     rng, trials = np.random.default_rng(0), []
     for size in rng.integers(5, 15, n_trials):
-        coreset = clustering.Coreset(rng.normal(size=(size, 4)), rng.lognormal(0, 1.5, size))
+        coreset = Coreset(rng.normal(size=(size, 4)), rng.lognormal(0, 1.5, size))
         bits, thresholds = clustering.dinkelbach(coreset, qaoa.brute_force)
         order_zero = qaoa.brute_force(clustering.hamiltonian(coreset, 0))
         found = [reaches_optimum(coreset, b) for b in (bits, order_zero)]

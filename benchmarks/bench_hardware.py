@@ -1,5 +1,8 @@
 """The two papers' circuits under ibmq_rome's recorded noise. No real device is used."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import jax
 import numpy as np
 import pandas as pd
@@ -16,22 +19,18 @@ NOISELESS, NETWORK, ROUTED = "noiseless", "SWAP network", "Qiskit's routing"
 
 def run(options: Options) -> Tables:
     if not installed("qiskit_ibm_runtime"):
-        return {}
+        return
     device, seeds = interop.Device("fake_rome"), range(2 if options.quick else 10)
     trials = [qaoa_trial(device, seed) for seed in seeds]
     plot(*trials[0]).savefig(options.out / "hardware.png", dpi=150)
     rows = pd.DataFrame([row for trial in trials for row in summarise(*trial)])
-    return {
-        f"QAOA, m = {SIZE}, order 0, p = 1: means over {len(trials)} coresets": (
-            rows.groupby("run", sort=False).mean().reset_index()
-        ),
-        "Parity, pruned to its top cone": pd.DataFrame(
-            [parity_trial(device, seed) for seed in seeds[:5]]
-        ),
-    }
+    means = rows.groupby("run", sort=False).mean().reset_index()
+    yield f"QAOA, m = {SIZE}, order 0, p = 1: means over {len(trials)} coresets", means
+    parities = [parity_trial(device, seed) for seed in seeds[:5]]
+    yield "Parity, pruned to its top cone", pd.DataFrame(parities)
 
 
-def qaoa_trial(device, seed):
+def qaoa_trial(device: Any, seed: int) -> tuple[list[int], dict, dict]:
     """The best partition's two outcomes; each run's distribution; and its CNOTs."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(1000, 4)) + 3 * random.integers(2, size=(1000, 1))
@@ -51,7 +50,7 @@ def qaoa_trial(device, seed):
     return [best @ place_values, (1 - best) @ place_values], outcomes, cnots
 
 
-def summarise(best, outcomes, cnots):
+def summarise(best: list[int], outcomes: dict, cnots: dict) -> Iterator[dict]:
     for name, shares in outcomes.items():
         yield {
             "run": name,
@@ -62,7 +61,7 @@ def summarise(best, outcomes, cnots):
         }
 
 
-def plot(best, outcomes, cnots):
+def plot(best: list[int], outcomes: dict, cnots: dict) -> Figure:
     figure = Figure(figsize=(9, 6), layout="constrained")
     labels = [f"{index:0{SIZE}b}" for index in range(2**SIZE)]
     colors = ["tab:orange" if index in best else "tab:blue" for index in range(2**SIZE)]
@@ -79,7 +78,7 @@ def plot(best, outcomes, cnots):
     return figure
 
 
-def parity_trial(device, seed, shots=256):
+def parity_trial(device: Any, seed: int, shots: int = 256) -> dict:
     data_key, train_key, shot_key = jax.random.split(jax.random.key(seed), 3)
     x, y = qjax.datasets.parity(data_key, 160)
     kernel = qjax.ProjectedKernel(qjax.brickwork(8, 2))

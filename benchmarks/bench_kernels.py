@@ -50,23 +50,22 @@ def run(options: Options) -> Tables:
     projected = against_cones(
         qjax.ProjectedKernel, peers.tensorcircuit_projected, PROJECTED_SIZES[:count]
     )
-    fisher = against_cones(qjax.FisherKernel, peers.tensorcircuit_fisher, FISHER_SIZES[:count])
-    tables = {"PQK beside hand-cut TensorCircuit-NG cones": projected}
+    yield "PQK beside hand-cut TensorCircuit-NG cones", projected
     if "times as fast" in projected:
-        tables["Geometric mean"] = pd.DataFrame({"times": [gmean(projected["times as fast"])]})
-    tables["QFK, all terms, beside the same"] = fisher
+        yield "Geometric mean", pd.DataFrame({"times": [gmean(projected["times as fast"])]})
+    fisher = against_cones(qjax.FisherKernel, peers.tensorcircuit_fisher, FISHER_SIZES[:count])
+    yield "QFK, all terms, beside the same", fisher
     sparse = [sparse_training(*size) for size in FISHER_SIZES[:count]]
-    tables["QFK training step with sparse weights"] = pd.DataFrame(sparse)
+    yield "QFK training step with sparse weights", pd.DataFrame(sparse)
     if installed("pennylane") and not options.quick:
         if jax.__version_info__ >= (0, 11):
             print("Skipping pennylane: its QNodes do not jit on this JAX.")
         else:
             circuit = qjax.brickwork(8, 3)
             row = beside(qjax.ProjectedKernel(circuit), 80, peers.pennylane_projected(circuit))
-            tables["PQK at 8, 3, 80 beside jitted PennyLane"] = pd.DataFrame([row])
+            yield "PQK at 8, 3, 80 beside jitted PennyLane", pd.DataFrame([row])
     widths = [
         {"qubits": n} | beside(qjax.ProjectedKernel(qjax.brickwork(n, 3)), 80, None)
         for n in (20, 200)
     ]
-    tables["Compile time and width, depth 3, 80 rows"] = pd.DataFrame(widths)
-    return tables
+    yield "Compile time and width, depth 3, 80 rows", pd.DataFrame(widths)

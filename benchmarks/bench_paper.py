@@ -107,10 +107,8 @@ def classical_data(count: int) -> Tables:
         same = Counter(map(over_threshold, importances))[PUBLISHED_SETS[name]]
         ours = over_threshold(np.mean(importances, axis=0))
         sets.append({"kernel": name, "paper": PUBLISHED_SETS[name], "qjax": ours, "runs": same})
-    return {
-        "Test alignment": pd.DataFrame(rows),
-        "parity(1,2): mean importance over 0.1, and runs with the paper's set": pd.DataFrame(sets),
-    }
+    yield "Test alignment", pd.DataFrame(rows)
+    yield "parity(1,2): mean importance over 0.1, and runs with the paper's set", pd.DataFrame(sets)
 
 
 def over_threshold(importance: np.ndarray) -> str:
@@ -155,13 +153,12 @@ def quantum_data(count: int) -> Tables:
         row, table = summary(make, n_qubits, depth)
         hits = sum(n_qubits // 2 in cone for cone in table.cone)
         scrambled.append(row | {"top cone holds the key qubit": f"{hits} of {len(table)}"})
+    yield "Scrambled states: held-out accuracy of the top term", pd.DataFrame(scrambled)
     chain, _ = summary(partial(qjax.datasets.cluster_ising, n_rows=2 * ROWS, n_qubits=10), 10, 2)
-    return {
-        "Scrambled states: held-out accuracy of the top term": pd.DataFrame(scrambled),
-        "Cluster-Ising phases: held-out accuracy of the top term": pd.DataFrame([chain]),
-    }
+    yield "Cluster-Ising phases: held-out accuracy of the top term", pd.DataFrame([chain])
 
 
 def run(options: Options) -> Tables:
     count = 1 if options.quick else 5
-    return classical_data(count) | quantum_data(count)
+    yield from classical_data(count)
+    yield from quantum_data(count)

@@ -89,4 +89,4 @@ def run(options: Options) -> Tables:
                 rows.append(
                     compare("fidelity", fidelity, name, partial(theirs, circuit, params), x, y)
                 )
-    return {f"Gram matrix of {len(x)} rows": pd.DataFrame(rows)}
+    yield f"Gram matrix of {len(x)} rows", pd.DataFrame(rows)

@@ -1,7 +1,9 @@
 """QAOA speed beside lightning.qubit and Aer, in single precision; the clusterer's row scaling."""
 
 import itertools
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,6 +13,7 @@ from benchmarks.harness import Options, Tables, installed, measure, time_once
 from qjax import CoresetKMeans, clustering, qaoa
 
 DEPTH = 4
+Calls = dict[str, Callable[[], Any]]  # for "energy" and "gradient"
 
 
 def run(options: Options) -> Tables:
@@ -19,30 +22,26 @@ def run(options: Options) -> Tables:
         peers["lightning.qubit"] = lightning_calls
     if installed("qiskit_aer"):
         peers["Aer"] = aer_calls
-    sizes = [12] if options.quick else [16, 20, 24]
-    tables = {
-        f"QAOA on a complete graph, p = {DEPTH}": pd.DataFrame(
-            [row for n_qubits in sizes for row in against_peers(n_qubits, peers)]
-        ),
-        "CoresetKMeans by rows, 16 columns": row_scaling(10_000 if options.quick else 100_000),
-    }
+    for n_qubits in [12] if options.quick else [16, 20, 24]:
+        title = f"QAOA on a complete graph of {n_qubits} qubits, p = {DEPTH}"
+        yield title, pd.DataFrame(against_peers(n_qubits, peers))
+    yield "CoresetKMeans by rows, 16 columns", row_scaling(10_000 if options.quick else 100_000)
     if jax.default_backend() == "gpu" and not options.quick:
-        tables["Large problems"] = large_problems()
-    return tables
+        yield "Large problems", large_problems()
 
 
-def random_instance(n_qubits, depth):
+def random_instance(n_qubits: int, depth: int) -> tuple[qaoa.Ising, np.ndarray]:
     rng = np.random.default_rng(n_qubits)
     couplings = np.triu(rng.normal(size=(n_qubits, n_qubits)), 1) / np.sqrt(n_qubits)
     return qaoa.Ising(couplings), rng.uniform(0.1, 0.5, (2, depth)).astype(np.float32)
 
 
-def edges(problem):
+def edges(problem: qaoa.Ising) -> list[tuple[tuple[int, int], float]]:
     pairs = itertools.combinations(range(problem.n_qubits), 2)
     return [(pair, float(problem.couplings[pair])) for pair in pairs]
 
 
-def qjax_calls(problem, angles):
+def qjax_calls(problem: qaoa.Ising, angles: np.ndarray) -> Calls:
     """The problem is an argument, so every call also builds its diagonal."""
     gradient = jax.jit(jax.grad(lambda angles, problem: qaoa.expectation(problem, *angles)))
     return {
@@ -51,7 +50,7 @@ def qjax_calls(problem, angles):
     }
 
 
-def lightning_calls(problem, angles):
+def lightning_calls(problem: qaoa.Ising, angles: np.ndarray) -> Calls:
     """Tapes run straight on the device, which spares them the overhead of a QNode."""
     import pennylane as qml
 
@@ -69,14 +68,14 @@ def lightning_calls(problem, angles):
     )
     device = qml.device("lightning.qubit", wires=wires, c_dtype=np.complex64)
 
-    def gradient():
+    def gradient() -> np.ndarray:
         by_gate = (np.ravel(device.compute_derivatives(tape)) * slopes).reshape(angles.shape[1], -1)
         return np.stack([by_gate[:, : len(terms)].sum(1), by_gate[:, len(terms) :].sum(1)])
 
     return {"energy": partial(device.execute, tape), "gradient": gradient}
 
 
-def aer_calls(problem, angles):
+def aer_calls(problem: qaoa.Ising, angles: np.ndarray) -> Calls:
     """Aer has no adjoint gradient; any other costs it at least one energy per angle."""
     from qiskit import QuantumCircuit
     from qiskit.quantum_info import SparsePauliOp
@@ -95,7 +94,7 @@ def aer_calls(problem, angles):
     return {"energy": lambda: simulator.run(circuit, shots=1).result().data()["expectation_value"]}
 
 
-def against_peers(n_qubits, peers):
+def against_peers(n_qubits: int, peers: dict[str, Callable[..., Calls]]) -> Iterator[dict]:
     instance = random_instance(n_qubits, DEPTH)
     peer_calls = {name: calls(*instance) for name, calls in peers.items()}
     for work, call in qjax_calls(*instance).items():
@@ -107,7 +106,6 @@ def against_peers(n_qubits, peers):
                 np.testing.assert_allclose(ours.value, theirs.value, atol=tolerance, err_msg=name)
                 seconds[name] = theirs.seconds
         yield {
-            "qubits": n_qubits,
             "work": work,
             "qjax ms": 1e3 * ours.seconds,
             "compile s": ours.compile_seconds,
@@ -116,7 +114,7 @@ def against_peers(n_qubits, peers):
         }
 
 
-def row_scaling(fewest_rows):
+def row_scaling(fewest_rows: int) -> pd.DataFrame:
     rng, rows = np.random.default_rng(0), []
     for n_rows in fewest_rows * np.array([1, 10]):
         x = rng.normal(size=(n_rows, 16)) + 3 * rng.integers(2, size=(n_rows, 1))
@@ -126,7 +124,9 @@ def row_scaling(fewest_rows):
     return table.assign(growth=table["fit s"] / table["fit s"][0])
 
 
-def large_problems(energy_qubits=26, gradient_qubits=30, search_points=40):
+def large_problems(
+    energy_qubits: int = 26, gradient_qubits: int = 30, search_points: int = 40
+) -> pd.DataFrame:
     rows = []
     for work, n_qubits in [("energy", energy_qubits), ("gradient", gradient_qubits)]:
         problem, angles = random_instance(n_qubits, depth=6)
@@ -146,7 +146,9 @@ def large_problems(energy_qubits=26, gradient_qubits=30, search_points=40):
     return pd.DataFrame(rows, columns=["work", "qubits", "seconds", "compile s"])
 
 
-def check_slope(problem, angles, gradient, step=3e-3):
+def check_slope(
+    problem: qaoa.Ising, angles: np.ndarray, gradient: np.ndarray, step: float = 3e-3
+) -> None:
     """No peer reaches this size, so a finite difference along the gradient vouches for it."""
     steepness = np.linalg.norm(gradient)
     shift = step * gradient / steepness

@@ -69,13 +69,11 @@ def fit_classifier(name: str, n_rows: int) -> dict:
 def run(options: Options) -> Tables:
     n_qubits, n_rows = (100, 10_000) if options.quick else (1000, 100_000)
     steps = [alone(exact_step, n_qubits, rows) for rows in (n_rows // 10, n_rows)]
-    tables = {"Exact PQK step: depth 3, centred, value and gradient": pd.DataFrame(steps)}
+    yield "Exact PQK step: depth 3, centred, value and gradient", pd.DataFrame(steps)
     if ON_CPU:  # the rest is mostly work for the host
-        tables["qjax select, where x7, x31 and x60 matter"] = pd.DataFrame(
-            [alone(select_command, n_qubits, n_rows)]
-        )
+        selection = alone(select_command, n_qubits, n_rows)
+        yield "qjax select, where x7, x31 and x60 matter", pd.DataFrame([selection])
         fits = [alone(fit_classifier, "qjax", n_rows)]
         svc = alone(fit_classifier, "one RBF SVC", n_rows, timeout=2 * fits[0]["seconds"])
         fits.append({"model": "one RBF SVC"} | svc)
-        tables[f"Fitting {n_rows:,} rows of 50 columns"] = pd.DataFrame(fits)
-    return tables
+        yield f"Fitting {n_rows:,} rows of 50 columns", pd.DataFrame(fits)

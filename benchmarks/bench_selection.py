@@ -108,9 +108,6 @@ def real_answers(seeds: range) -> pd.DataFrame:
 def run(options: Options) -> Tables:
     warnings.filterwarnings("ignore", "Objective did not converge")
     seeds = range(1000, 1002 if options.quick else 1020)  # none of these chose the defaults
-    real = real_answers(seeds)
-    return {
-        "Runs that chose exactly the true columns": known_answers(seeds),
-        f"Real tables, means of {len(seeds)} splits": real,
-        "Mean over the real tables": real[["noise kept", "points lost"]].mean().to_frame().T,
-    }
+    yield "Runs that chose exactly the true columns", known_answers(seeds)
+    yield f"Real tables, means of {len(seeds)} splits", (real := real_answers(seeds))
+    yield "Mean over the real tables", real[["noise kept", "points lost"]].mean().to_frame().T

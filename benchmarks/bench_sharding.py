@@ -31,8 +31,8 @@ def exchanged_bytes(n_qubits: int, n_rows: int) -> int:
 def run(options: Options) -> Tables:
     if jax.device_count() == 1:
         print("Skipping sharding: JAX has one device.", file=sys.stderr)
-        return {}
+        return
     sizes = [(8, 1001), (8, 10_001), (100, 10_001)][: 1 if options.quick else None]
     rows = [(*size, exchanged_bytes(*size)) for size in sizes]
     title = f"PQK step at depth 2 on {jax.device_count()} devices"
-    return {title: pd.DataFrame(rows, columns=["qubits", "rows", "bytes"])}
+    yield title, pd.DataFrame(rows, columns=["qubits", "rows", "bytes"])

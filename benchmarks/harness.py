@@ -6,7 +6,7 @@ import os
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +15,8 @@ from typing import Any
 import jax
 import pandas as pd
 
-# What a benchmark's `run(options)` returns: a table for each title.
-Tables = dict[str, pd.DataFrame]
+# What a benchmark's `run(options)` yields: each table with its title, as soon as it is measured.
+Tables = Iterator[tuple[str, pd.DataFrame]]
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
