@@ -82,6 +82,20 @@ def test_statevector_gradient(float64):
     )
 
 
+@pytest.mark.parametrize(("depth", "wires"), [(4, (5,)), (5, (4, 5))])
+def test_deep_cones_whose_tensors_are_linked(depth, wires, float64):
+    circuit = brickwork(10, depth, ring=False)
+    plan = qjax.simulator.expectation_plan(circuit, (wires,))
+    assert max(batch.entries for batch in plan.batches) == 4**4
+    params, x = oracle.inputs(circuit, 2)
+    expected = oracle.reduced(oracle.states(circuit, params, x), wires)
+    np.testing.assert_allclose(qjax.reduced_states(circuit, params, x, wires), expected, atol=1e-10)
+    if depth == 5:
+        oracle.assert_gradient(
+            lambda point: qjax.reduced_states(circuit, point, x, wires)[:, 0, 1].real.sum(), params
+        )
+
+
 def test_the_plan_does_not_grow_with_the_qubits():
     narrow, wide = (qjax.ProjectedKernel(brickwork(n, 3)).plan for n in (20, 200))
     assert len(narrow.batches) == len(wide.batches)

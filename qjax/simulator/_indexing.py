@@ -14,3 +14,11 @@ def take(array: Array, rows: np.ndarray) -> Array:
         return array[int(rows[0]) : int(rows[-1]) + 1 : stride]
     unique = len(np.unique(rows)) == len(rows)
     return array.at[rows.astype(np.int32)].get(unique_indices=unique, mode="promise_in_bounds")
+
+
+def take_each(array: Array, tables: list[np.ndarray]) -> list[Array]:
+    """`array[table]` for each table of rows, by one gather: each gather compiles apart."""
+    taken = take(array, np.concatenate([table.ravel() for table in tables]))
+    parts = jnp.split(taken, np.cumsum([table.size for table in tables])[:-1])
+    shapes = [table.shape + array.shape[1:] for table in tables]
+    return list(map(jnp.reshape, parts, shapes))

@@ -61,9 +61,8 @@ class Rotate:
 
     turns: tuple[Turn, ...]
 
-    def __call__(self, basis: Basis, angles: list[tuple], tensor: Array) -> Array:
-        """`angles` holds each turn's angle, cosine and sine."""
-        return rotate(basis, self.turns, tensor, *zip(*angles, strict=True))
+    def __call__(self, basis: Basis, angles: tuple, tensor: Array) -> Array:
+        return rotate(basis, self.turns, tensor, *angles)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +85,7 @@ class Apply:
         part = matrices.reshape(-1, *side, *side)[:, :, rows[0], rows[1], :, :, columns]
         return part.reshape(len(matrices), -1, basis.size(len(self.axes)))
 
-    def __call__(self, basis: Basis, matrices: Array, *tensors: Array) -> Array:
-        (tensor,) = tensors
+    def __call__(self, basis: Basis, matrices: Array, tensor: Array) -> Array:
         chex.assert_equal_shape_prefix([matrices, tensor], 1)
         copies, _, samples = tensor.shape
         view = gather_bits(tensor, basis.bits(self.axes), first=self.first)
@@ -102,24 +100,32 @@ class Apply:
 
 
 @dataclass(frozen=True, slots=True)
-class Absorb(Apply):
-    """In the Pauli basis, a block between a lone wire and the wire at `axis` of a tensor.
+class Open(Apply):
+    """In the Pauli basis, a block that is given only its input `place`, the wire at `axes`.
 
-    The lone wire goes into the block first, so the product of the two is never formed.
+    Its other input becomes one more wire of the result, for a later `Contract`.
     """
 
-    axis: int
+    place: int
 
-    def __call__(self, basis: Basis, matrices: Array, *tensors: Array) -> Array:
-        lone, tensor = (tensors[place] for place in self.axes)
-        copies = len(lone)
-        blocks = jnp.moveaxis(matrices.reshape(copies, -1, 4, 4), 2 + self.axes[0], 3)
-        per_sample = matmul(blocks.reshape(copies, -1, 4), lone).reshape(
-            copies, -1, 4, lone.shape[-1]
+    def cut(self, basis: Basis, matrices: Array) -> Array:
+        blocks = Apply((0, 1), self.kept, self.first).cut(basis, matrices)
+        blocks = jnp.moveaxis(blocks.reshape(len(blocks), -1, 4, 4), 2 + self.place, 3)
+        return blocks.reshape(len(blocks), -1, 4)
+
+
+@dataclass(frozen=True, slots=True)
+class Contract:
+    """In the Pauli basis, the product of two tensors, summed over one wire of each."""
+
+    axes: tuple[int, int]
+
+    def __call__(self, basis: Basis, operand: Any, *tensors: Array) -> Array:
+        left, right = (
+            gather_bits(tensor, basis.bits((axis,)), first=False)
+            for tensor, axis in zip(tensors, self.axes, strict=True)
         )
-        return flat(
-            contract(gather_bits(tensor, basis.bits((self.axis,)), first=False), per_sample)
-        )
+        return flat(contract(left, right))
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,4 +164,4 @@ class Measure:
         return density_to_paulis(density).swapaxes(1, 2)
 
 
-Operation = Start | Given | Merge | Rotate | Apply | Select | Measure | Marginal
+Operation = Start | Given | Merge | Contract | Rotate | Apply | Select | Measure | Marginal

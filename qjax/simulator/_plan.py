@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -14,7 +16,7 @@ from qjax.circuits import Params
 from ._angle_table import AngleTable
 from ._bases import Basis
 from ._block_table import BlockTable
-from ._indexing import take
+from ._indexing import take, take_each
 from ._memory import check_fits
 from ._operations import Apply, Given, Operation, Rotate
 from ._tiles import map_tiles
@@ -26,9 +28,12 @@ class Batch:
 
     operation: Operation
     inputs: tuple[tuple[int, np.ndarray], ...]  # a batch, and its copy for each of these
-    operands: tuple[np.ndarray, ...]  # rows of the block table or of the angle table
-    copies: int
+    operands: np.ndarray  # each copy's rows of the block table or of the angle table
     entries: int
+
+    @property
+    def copies(self) -> int:
+        return len(self.operands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,22 +81,36 @@ class Plan:
     def _matrices(self, params: Params) -> dict[Batch, Array]:
         if self.blocks is None:
             return {}
-        table = self.blocks(params, self.basis)
+        batches = self._batches_of(Apply)
+        parts = take_each(self.blocks(params, self.basis), [b.operands[:, 0] for b in batches])
         return {
-            batch: batch.operation.cut(self.basis, take(table, *batch.operands))
-            for batch in self.batches
-            if isinstance(batch.operation, Apply)
+            batch: batch.operation.cut(self.basis, part)
+            for batch, part in zip(batches, parts, strict=True)
         }
 
+    def _turns(self, params: Params, data: Any) -> dict[Batch, tuple]:
+        """The angles of each rotation, and their cosines and sines."""
+        if self.angles is None:
+            return {}
+        batches, angles = self._batches_of(Rotate), self.angles(params, data)
+        by_batch = take_each(angles, [batch.operands for batch in batches])
+        rows = [rows for batch in batches for rows in batch.operands.T]
+        by_turn = zip(*(take_each(part, rows) for part in cos_sin(angles)), strict=True)
+        return {
+            batch: (own, [next(by_turn) for _ in batch.operands.T])
+            for batch, own in zip(batches, by_batch, strict=True)
+        }
+
+    def _batches_of(self, kind: type) -> list[Any]:
+        return [batch for batch in self.batches if isinstance(batch.operation, kind)]
+
     def _tensors(self, params: Params, matrices: dict[Batch, Array], data: Any) -> list[Array]:
-        turns = (angles := self.angles(params, data), *cos_sin(angles)) if self.angles else ()
+        operands = matrices | self._turns(params, data)
         tensors: list[Array] = []
         for batch in self.batches:
-            operand: Any = data if isinstance(batch.operation, Given) else matrices.get(batch)
-            if isinstance(batch.operation, Rotate):
-                operand = [[take(part, rows) for part in turns] for rows in batch.operands]
+            operand: Any = data if isinstance(batch.operation, Given) else operands.get(batch)
             inputs = [take(tensors[source], copies) for source, copies in batch.inputs]
-            tensors.append(batch.operation(self.basis, operand, *inputs))
+            tensors.append(_run(batch.operation, self.basis, operand, *inputs))
         return tensors
 
     def _joined(self, tensors: list[Array], n_samples: int, skip: int) -> Array:
@@ -108,3 +127,9 @@ class Plan:
         ]
         runs = jnp.concatenate(parts).reshape(-1, run, n_samples)
         return take(runs, np.concatenate(order)).reshape(-1, n_samples)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _run(operation: Operation, basis: Basis, operand: Any, *inputs: Array) -> Array:
+    """Jitted, so that an operation that comes again is traced and differentiated once."""
+    return operation(basis, operand, *inputs)

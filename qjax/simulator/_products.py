@@ -5,7 +5,6 @@ short axis and the transposed products that automatic differentiation would emit
 writes its tangent in a form whose transpose avoids them.
 """
 
-import math
 from functools import reduce
 
 import jax
@@ -17,7 +16,8 @@ from qjax._numerics import einsum, matmul
 
 from ._memory import on_cpu
 
-_PIECES = 4
+_SHORT_AXIS = 8
+_PIECES = 4  # of a longer one
 
 
 @jax.custom_jvp
@@ -47,7 +47,8 @@ def _contract_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
 
 def _outer_tangents(primals: tuple, tangents: tuple) -> list[Array]:
     def times(tangent: Array, axis: int, factor: Array) -> Array:
-        pieces = jnp.split(factor, min(factor.shape[axis], _PIECES) if on_cpu() else 1, axis)
+        length = factor.shape[axis] if on_cpu() else 1
+        pieces = jnp.split(factor, length if length <= _SHORT_AXIS else _PIECES, axis)
         return jnp.concatenate([jnp.expand_dims(tangent, axis) * piece for piece in pieces], axis)
 
     (left, right), (d_left, d_right) = primals, tangents
@@ -71,14 +72,12 @@ def _repeat(matrices: Array, operands: Array) -> Array:
     return jnp.repeat(matrices, len(operands) // len(matrices), axis=0)
 
 
-def scale_by_tangent(view: Array, tangent: Array, axis: int) -> Array:
-    """`view` (copies, ..., samples) times `tangent` (copies, samples); `axis` has length 2."""
+def repeat_rows(tangents: Array, count: int) -> list[Array]:
+    """Each row of (copies, rows, samples) as (copies, count, samples), by a matrix product."""
+    copies, n_rows, _ = tangents.shape
     if not on_cpu():
-        return view * jnp.expand_dims(tangent, range(1, view.ndim - 1))
-    halves = jnp.split(view, 2, axis)
-    # Two columns, because XLA turns a product with one back into a sum.
-    first = np.array([1, 0], view.dtype).reshape(1, 1, 2)
-    picks = jnp.broadcast_to(first, (len(view), math.prod(halves[0].shape[1:-1]), 2))
-    repeated = matmul(picks, jnp.pad(tangent[:, None], [(0, 0), (0, 1), (0, 0)]))
-    repeated = repeated.reshape(*halves[0].shape[:-1], -1)
-    return jnp.concatenate([repeated * half for half in halves], axis)
+        return jnp.split(jnp.repeat(tangents, count, axis=1), n_rows, axis=1)
+    # At least two columns, because XLA turns a product with one back into a sum.
+    picks = jnp.repeat(np.eye(n_rows, max(n_rows, 2), dtype=tangents.dtype), count, axis=0)
+    padded = jnp.pad(tangents, [(0, 0), (0, picks.shape[1] - n_rows), (0, 0)])
+    return jnp.split(matmul(jnp.broadcast_to(picks, (copies, *picks.shape)), padded), n_rows, 1)

@@ -11,7 +11,8 @@ from qjax.circuits import Circuit, Cone, light_cone
 from ._bases import AMPLITUDES, PAULIS, Basis
 from ._operations import Given, Start
 from ._plan import Plan
-from ._planner import Factor, Planner
+from ._planner import Planner
+from ._register import Factor
 from ._schedule import (
     FORWARD,
     GENERATOR,
@@ -26,7 +27,6 @@ from ._schedule import (
 
 Subsystems = tuple[tuple[int, ...], ...]
 _WIDEST_REGISTER = 40  # past this, not worth scheduling as an alternative
-_WIDTH_WORTH_A_SHAPE = 4
 _cached = lru_cache(maxsize=64)
 
 
@@ -51,7 +51,7 @@ def state_plan(circuit: Circuit, given: bool = False) -> Plan:
     """The whole register's amplitudes, from |0...0> or from `given` ones."""
     planner, wires = Planner(circuit, AMPLITUDES), range(circuit.n_qubits)
     steps = fuse(circuit, map(Move, range(len(circuit.gates))))
-    start = planner.start(Given(), wires) if given else {}
+    start = planner.start(Given(), wires) if given else None
     register = planner.evolve(cheapest_order(steps, AMPLITUDES, None)[0], start=start)
     return planner.finish([planner.select(planner.joined(register, wires), wires)], len(wires))
 
@@ -69,14 +69,16 @@ def expectation_plan(circuit: Circuit, subsystems: Subsystems, given: bool = Fal
 
     planner = Planner(circuit, basis)
     outputs: dict[tuple[int, ...], Factor] = {}
-    start = planner.start(Given(), range(circuit.n_qubits)) if given else {}
+    start = planner.start(Given(), range(circuit.n_qubits)) if given else None
     for job in jobs:
         register = planner.evolve(job.steps, job.keep, start)
         outputs.update(
             zip(job.subsystems, planner.expectations(register, job.subsystems), strict=True)
         )
     widest = max(cone.width for cone in subsystem_cones(circuit, subsystems))
-    return planner.finish(map(outputs.__getitem__, subsystems), len(start) or widest)
+    return planner.finish(
+        map(outputs.__getitem__, subsystems), circuit.n_qubits if given else widest
+    )
 
 
 @_cached
@@ -100,12 +102,11 @@ def generator_plan(circuit: Circuit, cones: tuple[Cone, ...]) -> Plan:
         for move in step.moves
     }
     # The terms of one block run on their joint cone: fewer shapes compile much sooner.
-    joint: dict[tuple, list[Cone]] = {}
+    joint: dict[Step, list[Cone]] = {}
     for cone in cones:
-        width = cone.qubits if cone.width >= _WIDTH_WORTH_A_SHAPE else ()
-        joint.setdefault((block_of[cone.gates[-1]], width), []).append(cone)
+        joint.setdefault(block_of[cone.gates[-1]], []).append(cone)
     planner, outputs = Planner(circuit, AMPLITUDES), {}
-    for (block, _), members in joint.items():
+    for block, members in joint.items():
         ends = {cone.gates[-1]: cone.qubits for cone in members}
         gates = {position for cone in members for position in cone.gates}
         inside = [move.position for move in block.moves if move.position in gates]

@@ -10,7 +10,7 @@ from jax import Array
 
 from ._bases import Basis
 from ._bits import expose, flat
-from ._products import scale_by_tangent
+from ._products import repeat_rows
 
 
 class Turn(NamedTuple):
@@ -20,28 +20,28 @@ class Turn(NamedTuple):
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1))
-def rotate(
-    basis: Basis, turns: tuple, tensor: Array, angles: tuple, cosines: tuple, sines: tuple
-) -> Array:
-    """Apply `turns`, which commute. Each of the last three has (copies, samples) for each."""
-    return _turned(basis, turns, tensor, cosines, sines)
+def rotate(basis: Basis, turns: tuple, tensor: Array, angles: Array, cos_sin: list) -> Array:
+    """Apply commuting `turns`. `angles` is (copies, turns, samples); `cos_sin` is by turn."""
+    return _turned(basis, turns, tensor, cos_sin)
 
 
 @rotate.defjvp
 def _rotate_jvp(basis: Basis, turns: tuple, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     """By the angle itself: one sum over the entries, where its cosine and sine would take two."""
-    (tensor, _, cosines, sines), (change, d_angles, _, _) = primals, tangents
-    for turn, d_angle in zip(turns, d_angles, strict=True):
+    (tensor, _, cos_sin), (change, d_angles, _) = primals, tangents
+    for turn, d_angle in zip(turns, repeat_rows(d_angles, tensor.shape[1] // 2), strict=True):
         _, partners, signs = _paired(basis, turn, tensor)
         last_bit = np.flatnonzero(np.array(signs.shape) == 2)[-1]
-        change = change + flat(scale_by_tangent(signs * partners, d_angle, last_bit))
-    return rotate(basis, turns, *primals), _turned(basis, turns, change, cosines, sines)
+        halves = jnp.split(signs * partners, 2, last_bit)
+        d_angle = d_angle.reshape(*halves[0].shape[:-1], -1)
+        change = change + flat(jnp.concatenate([d_angle * half for half in halves], last_bit))
+    return rotate(basis, turns, *primals), _turned(basis, turns, change, cos_sin)
 
 
-def _turned(basis: Basis, turns: tuple, tensor: Array, cosines: tuple, sines: tuple) -> Array:
-    for turn, *cos_sin in zip(turns, cosines, sines, strict=True):
+def _turned(basis: Basis, turns: tuple, tensor: Array, cos_sin: list) -> Array:
+    for turn, parts in zip(turns, cos_sin, strict=True):
         view, partners, signs = _paired(basis, turn, tensor)
-        cos, sin = (jnp.expand_dims(part, range(1, view.ndim - 1)) for part in cos_sin)
+        cos, sin = (jnp.expand_dims(part, range(1, view.ndim - 1)) for part in parts)
         cos = cos if signs.all() else jnp.where(signs == 0, 1, cos)
         tensor = flat(cos * view + sin * signs * partners)
     return tensor

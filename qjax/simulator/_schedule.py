@@ -77,6 +77,17 @@ def last_steps(steps: list[Step]) -> dict[int, Step]:
     return {wire: step for step in steps for wire in step.wires}
 
 
+def next_partners(steps: list[Step]) -> dict[Step, set[int]]:
+    """For each step, the other wires that its own meet next."""
+    partners: dict[Step, set[int]] = {}
+    upcoming: dict[int, tuple[int, ...]] = {}
+    for step in reversed(steps):
+        partners[step] = {w for wire in step.wires for w in upcoming.get(wire, ())} - {*step.wires}
+        if len(step.wires) > 1:
+            upcoming.update(dict.fromkeys(step.wires, step.wires))
+    return partners
+
+
 def _parents(steps: list[Step]) -> dict[Step, list[Step]]:
     latest: dict[int, Step] = {}
     parents = {}
