@@ -17,6 +17,7 @@ from benchmarks.harness import Options, Tables, installed, measure, time_once
 
 Gram = Callable[[np.ndarray], Any]
 GAMMA = 0.25
+PEER_SECONDS = 10
 
 
 def squlearn_grams(circuit: qjax.Circuit, params: Any) -> Iterator[tuple[str, Gram]]:
@@ -54,18 +55,25 @@ def pennylane_gram(circuit: qjax.Circuit, params: Any, x: np.ndarray) -> np.ndar
 
 
 def compare(kind: str, ours: Gram, name: str, theirs: Gram, x: np.ndarray, y: np.ndarray) -> dict:
-    def fit(gram: Gram) -> None:
-        SVC(kernel="precomputed").fit(np.asarray(gram(x)), y)
+    """A peer's time is its best call of those that fit a budget, so that no warm-up counts."""
 
-    own, (matrix, seconds) = measure(lambda: ours(x)), time_once(lambda: theirs(x))
+    def fit(matrix: Any) -> None:
+        SVC(kernel="precomputed").fit(np.asarray(matrix), y)
+
+    own, own_fit = measure(lambda: ours(x)), measure(lambda: fit(ours(x)))
+    times: list[float] = []
+    while sum(times) < PEER_SECONDS:
+        matrix, seconds = time_once(lambda: theirs(x))
+        times.append(seconds)
     np.testing.assert_allclose(own.value, matrix, atol=1e-6)
-    seconds = min(seconds, time_once(lambda: theirs(x))[1])
-    fit_ratio = time_once(lambda: fit(theirs))[1] / measure(lambda: fit(ours)).seconds
-    row = {"kernel": kind, "peer": name, "qjax ms": 1e3 * own.seconds, "peer ms": 1e3 * seconds}
-    return row | {
+    return {
+        "kernel": kind,
+        "peer": name,
+        "qjax ms": 1e3 * own.seconds,
         "compile s": own.compile_seconds,
-        "times as fast": seconds / own.seconds,
-        "with the SVM": fit_ratio,
+        "peer ms": 1e3 * min(times),
+        "times as fast": min(times) / own.seconds,
+        "with the SVM": (min(times) + measure(lambda: fit(matrix)).seconds) / own_fit.seconds,
     }
 
 
