@@ -160,9 +160,9 @@ def optimum_rate(name: str, x: np.ndarray, method: str, n_trials: int) -> dict:
 
 
 def exact_dinkelbach(n_trials: int) -> pd.DataFrame:
-    rng, trials = np.random.default_rng(0), []
-    for size in rng.integers(5, 15, n_trials):
-        coreset = Coreset(rng.normal(size=(size, 4)), rng.lognormal(0, 1.5, size))
+    random, trials = np.random.default_rng(0), []
+    for size in random.integers(5, 15, n_trials):
+        coreset = Coreset(random.normal(size=(size, 4)), random.lognormal(0, 1.5, size))
         bits, thresholds = clustering.dinkelbach(coreset, qaoa.brute_force)
         order_zero = qaoa.brute_force(clustering.hamiltonian(coreset, 0))
         found = [reaches_optimum(coreset, b) for b in (bits, order_zero)]

@@ -37,12 +37,12 @@ def qaoa_trial(device: Any, seed: int) -> tuple[list[int], dict, dict]:
     coreset_key, *shot_keys = jax.random.split(jax.random.key(seed), 3)
     coreset = clustering.build_coreset(x, SIZE, key=coreset_key, method="sensitivity")
     problem = clustering.hamiltonian(coreset.standardized(), 0)
-    angles = qaoa.optimize(problem, 1, method="nelder-mead")
+    angles = qaoa.optimize(problem, 1, optimizer="nelder-mead")
     outcomes = {NOISELESS: np.asarray(qaoa.probabilities(problem, angles.gammas, angles.betas))}
     place_values, cnots = 1 << np.arange(SIZE)[::-1], {}
     for name, key in zip((NETWORK, ROUTED), shot_keys, strict=True):
         network = name == NETWORK
-        circuit = interop.qaoa_to_qiskit(problem, angles.gammas, angles.betas, network)
+        circuit = interop.qaoa_to_qiskit(problem, angles.gammas, angles.betas, swap_network=network)
         bits = device.sample(circuit, SHOTS, on_line=network, key=key)[0]
         outcomes[name] = np.bincount(bits @ place_values, minlength=2**SIZE) / SHOTS
         cnots[name] = device.cost(circuit, SHOTS, on_line=network).two_qubit_gates

@@ -31,9 +31,9 @@ def run(options: Options) -> Tables:
 
 
 def random_instance(n_qubits: int, depth: int) -> tuple[qaoa.Ising, np.ndarray]:
-    rng = np.random.default_rng(n_qubits)
-    couplings = np.triu(rng.normal(size=(n_qubits, n_qubits)), 1) / np.sqrt(n_qubits)
-    return qaoa.Ising(couplings), rng.uniform(0.1, 0.5, (2, depth)).astype(np.float32)
+    random = np.random.default_rng(n_qubits)
+    couplings = np.triu(random.normal(size=(n_qubits, n_qubits)), 1) / np.sqrt(n_qubits)
+    return qaoa.Ising(couplings), random.uniform(0.1, 0.5, (2, depth)).astype(np.float32)
 
 
 def edges(problem: qaoa.Ising) -> list[tuple[tuple[int, int], float]]:
@@ -115,9 +115,9 @@ def against_peers(n_qubits: int, peers: dict[str, Callable[..., Calls]]) -> Iter
 
 
 def row_scaling(fewest_rows: int) -> pd.DataFrame:
-    rng, rows = np.random.default_rng(0), []
+    random, rows = np.random.default_rng(0), []
     for n_rows in fewest_rows * np.array([1, 10]):
-        x = rng.normal(size=(n_rows, 16)) + 3 * rng.integers(2, size=(n_rows, 1))
+        x = random.normal(size=(n_rows, 16)) + 3 * random.integers(2, size=(n_rows, 1))
         timing = measure(partial(CoresetKMeans(random_state=0).fit, x))
         rows.append({"rows": n_rows, "fit s": timing.seconds, "compile s": timing.compile_seconds})
     table = pd.DataFrame(rows)

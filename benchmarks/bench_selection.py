@@ -85,7 +85,7 @@ def real_answers(seeds: range) -> pd.DataFrame:
             split = train_test_split(np.arange(len(x)), test_size=0.3, random_state=seed)
             extra = np.random.default_rng(seed).normal(size=x.shape)
             for table in (x, np.hstack([x, extra])):
-                selector = qjax.LightConeSelector(random_state=seed, target="classes")
+                selector = qjax.LightConeSelector(random_state=seed, target_kind="classes")
                 kept = selector.fit(table[split[0]], y[split[0]]).get_support()
                 rows.append(
                     {

@@ -56,6 +56,7 @@ def as_real(name: str, values: Any) -> Any:
     except (TypeError, ValueError) as error:
         raise ValueError(f"`{name}` must be an array of numbers: {error}") from None
     if array.dtype.kind == "c":
-        raise ValueError(f"`{name}` is complex. Wrap quantum data in `qjax.States`.")
+        advice = " Wrap quantum data in `qjax.States`." if name.startswith("x") else ""
+        raise ValueError(f"`{name}` must hold real numbers, and is complex.{advice}")
     check_finite(name, array)
     return array

@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from scipy.linalg import sqrtm
 
 import qjax
 from qjax import FisherKernel, NoisyProjectedKernel, ProjectedKernel, brickwork
@@ -141,3 +142,12 @@ def test_geometric_difference_of_diagonal_kernels():
     classical, quantum = np.diag([1.8, 0.2]), np.diag([0.5, 1.5])
     value = qjax.geometric_difference(classical, quantum, regularization=0)
     assert value == pytest.approx(np.sqrt(1.5 / 0.2))
+
+
+def test_geometric_difference_equals_its_definition():
+    factors = np.random.default_rng(0).normal(size=(2, 6, 9))
+    classical, quantum = (f @ f.T * 6 / np.sum(f**2) for f in factors)
+    inverse = np.linalg.inv(classical + 0.01 * np.eye(6))
+    inner = sqrtm(quantum) @ inverse @ classical @ inverse @ sqrtm(quantum)
+    value = qjax.geometric_difference(3 * classical, quantum)
+    assert value == pytest.approx(np.sqrt(np.linalg.norm(inner, 2)))

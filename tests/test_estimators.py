@@ -11,12 +11,13 @@ from sklearn.metrics import recall_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import qjax
 from qjax import LightConeClassifier, LightConeFeatures, LightConeRegressor, LightConeSelector
-from qjax.estimators import _machines, _selector
+from qjax.estimators import _common, _machines, _selector
 from tests.test_training import Waves
 
 KEY = jax.random.key(0)
@@ -157,3 +158,27 @@ def test_features_in_a_parallel_grid_search():
     pipeline = make_pipeline(LightConeFeatures(**QUICK, random_state=0), SVC(gamma=1.0, C=10))
     search = GridSearchCV(pipeline, {"lightconefeatures__block": ["cz", "none"]}, cv=2, n_jobs=2)
     assert search.fit(IRIS_X, IRIS_Y).best_score_ > 0.9
+
+
+@pytest.mark.parametrize("classes", [True, False])
+def test_the_baseline_picks_what_a_grid_search_picks(classes):
+    x, y = (
+        make_moons(90, noise=0.3, random_state=0) if classes else make_friedman1(90, random_state=0)
+    )
+    grid = {
+        "C": [0.1, 1, 10, 100, 1000][: 4 + classes],
+        "gamma": np.logspace(-2, 1.5, 8) / len(x.T),
+    }
+    folds = _common.make_folds(qjax.selection.strata_of(y, classes), 5, 90, _common.as_key(0))
+    search = GridSearchCV(SVC() if classes else SVR(), grid, cv=folds)
+    search.fit(scale(x), y if classes else scale(y))
+    expected = search.predict(scale(x)) * (1 if classes else y.std()) + (0 if classes else y.mean())
+    predictions = qjax.estimators.tuned_rbf(x, y, classes).predict(x)
+    np.testing.assert_allclose(predictions, expected, atol=0.02)
+
+
+def test_a_target_that_is_constant_in_one_fold():
+    x, y = np.random.default_rng(0).normal(size=(20, 2)), np.eye(20)[3] + 5
+    model = LightConeRegressor(depth=1, steps=10, random_state=0).fit(x, y)
+    assert len(model.members_) == 5
+    np.testing.assert_allclose(model.predict(x).mean(), y.mean(), atol=0.01)

@@ -43,6 +43,7 @@ def test_a_package_imports_only_from_the_rows_above(package):
             top, second, *_ = [*module.split("."), "cli"]  # all of qjax counts as the last row
             assert package == "interop" or not top.startswith(("qiskit", "pennylane")), path
             if top == "qjax" and second != package and not second.startswith("_"):
+                assert "._" not in module, f"{path} reaches into {module}"
                 assert ROW[second] < ROW[package], f"{path} imports {module}"
 
 

@@ -174,7 +174,7 @@ def test_shots_follow_their_probabilities():
 @pytest.mark.parametrize(("maximize", "scale"), [(True, 1e8), (False, 1e-8)])
 def test_optimize_reaches_the_extreme_in_any_units(method, maximize, scale):
     values = scale * np.array([3.0, 1, 1, 3])
-    angles = qaoa.optimize(qaoa.Diagonal(values), 1, maximize=maximize, method=method)
+    angles = qaoa.optimize(qaoa.Diagonal(values), 1, maximize=maximize, optimizer=method)
     assert_allclose(angles.energy, scale * (3 if maximize else 1), rtol=1e-3)
     assert_allclose(numpy_energy(values, angles.gammas, angles.betas), angles.energy, rtol=1e-5)
 

@@ -84,7 +84,9 @@ def _choose(args: Namespace, table: pd.DataFrame, y: np.ndarray, kind: str) -> _
     coding = Coding.learn(table, keep=[name for name in args.keep if name in table])
     x, notes = coding.apply(table)
     options = {name: getattr(args, name) for name in ("kernel", "method", "depth", "threshold")}
-    selector = qjax.LightConeSelector(**options, target=kind, progress=True, random_state=args.seed)
+    selector = qjax.LightConeSelector(
+        **options, target_kind=kind, progress=True, random_state=args.seed
+    )
     if len(x) > selector.max_rows:
         notes.append(f"Selected on a random {selector.max_rows:,} of the {len(x):,} rows.")
     selector.fit(x, y)

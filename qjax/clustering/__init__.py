@@ -1,8 +1,8 @@
 """k-means on a coreset: summarise the rows by a few weighted points, and cut those by QAOA."""
 
-from qjax.clustering._bisecting import bisect, max_sampler_calls
-from qjax.clustering._coresets import Coreset, build_coreset
-from qjax.clustering._hamiltonians import (
+from ._bisecting import bisect, max_sampler_calls
+from ._coresets import Coreset, build_coreset
+from ._hamiltonians import (
     best_partition,
     diagonal,
     dinkelbach_hamiltonian,
@@ -10,8 +10,8 @@ from qjax.clustering._hamiltonians import (
     hamiltonian,
     pauli_terms,
 )
-from qjax.clustering._rows import assign
-from qjax.clustering._splits import Round, Solver, Split, dinkelbach, split_coreset
+from ._rows import assign, distances
+from ._splits import Round, Solver, Split, dinkelbach, split_coreset
 
 __all__ = [
     "Coreset",
@@ -25,6 +25,7 @@ __all__ = [
     "diagonal",
     "dinkelbach",
     "dinkelbach_hamiltonian",
+    "distances",
     "energies",
     "hamiltonian",
     "max_sampler_calls",

@@ -8,13 +8,14 @@ from jax import Array
 
 from qjax import qaoa
 from qjax._checks import check_choice, check_count
-from qjax.clustering._coresets import METHODS, Coreset, summarize
-from qjax.clustering._rows import Rows, as_rows
-from qjax.clustering._splits import Solver, Split, split_coreset
+
+from ._coresets import METHODS, Coreset, summarize
+from ._rows import WeightedRows, as_weighted_rows
+from ._splits import Solver, Split, split_coreset
 
 
 class _Cluster(NamedTuple):
-    rows: Rows
+    rows: WeightedRows
     center: np.ndarray
     cost: float
 
@@ -47,7 +48,7 @@ def bisect(
     check_choice("coreset_method", coreset_method, METHODS)
     if sampler is not None and solver.method == "exact":
         raise ValueError("The exact solver draws no shots, so it cannot use a `sampler`.")
-    rows = as_rows(x, weights).with_weight()
+    rows = as_weighted_rows(x, weights).with_weight()
     if (n_distinct := len(rows.distinct(n_clusters))) < n_clusters:
         raise ValueError(
             f"n_clusters={n_clusters} needs as many distinct rows of positive weight, but the "
@@ -78,7 +79,7 @@ def _costliest_divisible(clusters: list[_Cluster]) -> int:
     return next(place for place in by_cost if len(clusters[place].rows.distinct(2)) == 2)
 
 
-def _divisible(coreset: Coreset, rows: Rows) -> Coreset:
+def _divisible(coreset: Coreset, rows: WeightedRows) -> Coreset:
     """A sample can draw one row every time; then two distinct rows stand in for it."""
     if (coreset.points != coreset.points[0]).any():
         return coreset

@@ -4,16 +4,17 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 from jax import Array
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from qjax._checks import check_choice, check_count
-from qjax.clustering._draws import sensitivity_sample, uniform_sample
-from qjax.clustering._rows import Rows, as_rows
-from qjax.qaoa._problems import as_bits
+from qjax._numerics import host_generator
+from qjax.qaoa import as_bits
+
+from ._draws import sensitivity_sample, uniform_sample
+from ._rows import WeightedRows, as_weighted_rows
 
 METHODS = ("microclusters", "sensitivity", "uniform")
 _SAMPLE_SIZE = 2000  # the points that micro-clusters are fitted to
@@ -28,7 +29,7 @@ class Coreset:
 
     def __post_init__(self) -> None:
         points = np.array(self.points, np.float64)
-        rows = as_rows(points[:, None] if points.ndim == 1 else points, self.weights)
+        rows = as_weighted_rows(points[:, None] if points.ndim == 1 else points, self.weights)
         if not rows.weights.all():
             raise ValueError("A coreset's `weights` must be positive, but one is zero.")
         vars(self).update(points=rows.x, weights=rows.weights.copy())
@@ -53,7 +54,7 @@ class Coreset:
     def centers(self, bits: Any) -> np.ndarray:
         """The weighted means of side 0 and side 1. An empty side gets the overall mean."""
         sides = as_bits(bits, len(self))
-        return Rows(self.points, self.weights).means(sides, np.stack([self.mean] * 2))
+        return WeightedRows(self.points, self.weights).means(sides, np.stack([self.mean] * 2))
 
 
 def build_coreset(
@@ -67,40 +68,42 @@ def build_coreset(
     """
     check_count("size", size)
     check_choice("method", method, METHODS)
-    return summarize(as_rows(x, weights).with_weight(), size, method, key)
+    return summarize(as_weighted_rows(x, weights).with_weight(), size, method, key)
 
 
-def summarize(rows: Rows, size: int, method: str, key: Array) -> Coreset:
-    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+def summarize(rows: WeightedRows, size: int, method: str, key: Array) -> Coreset:
+    random = host_generator(key)
     if method == "microclusters":
-        return _microclusters(rows, size, rng)
+        return _microclusters(rows, size, random)
     draw = sensitivity_sample if method == "sensitivity" else uniform_sample
-    return Coreset(*draw(rows, size, rng))
+    return Coreset(*draw(rows, size, random))
 
 
-def _microclusters(rows: Rows, size: int, rng: np.random.Generator) -> Coreset:
+def _microclusters(rows: WeightedRows, size: int, random: np.random.Generator) -> Coreset:
     sample_size = max(_SAMPLE_SIZE, 10 * size)
     if len(rows) <= sample_size:
         points, weights = (np.concatenate(parts) for parts in zip(*rows.chunks(), strict=True))
     else:
-        points, weights = sensitivity_sample(rows, sample_size, rng)
+        points, weights = sensitivity_sample(rows, sample_size, random)
     # Merging also sorts, so neither row order nor repeats in place of weights change the result.
     points, copies = np.unique(points, axis=0, return_inverse=True)
     sample = Coreset(points, np.bincount(copies, weights))
     if len(sample) <= size:
         return sample
 
-    used, labels = np.unique(_cells(sample.standardized(), size, rng), return_inverse=True)
-    centroids = Rows(sample.points, sample.weights).means(labels, sample.points[: len(used)])
+    used, labels = np.unique(_cells(sample.standardized(), size, random), return_inverse=True)
+    centroids = WeightedRows(sample.points, sample.weights).means(
+        labels, sample.points[: len(used)]
+    )
     return Coreset(centroids, np.bincount(labels, sample.weights))
 
 
-def _cells(unit: Coreset, size: int, rng: np.random.Generator) -> np.ndarray:
+def _cells(unit: Coreset, size: int, random: np.random.Generator) -> np.ndarray:
     """k-means labels, after stretching each principal axis by its variance.
 
     A good cut crosses the widest axes, so cells that are thin along them straddle it least.
     """
     stretched = np.linalg.multi_dot([unit.points, unit.points.T * unit.weights, unit.points])
-    kmeans = KMeans(size, n_init=3, random_state=rng.integers(2**31))
+    kmeans = KMeans(size, n_init=3, random_state=random.integers(2**31))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # an empty cell
         return kmeans.fit(stretched, sample_weight=unit.weights).labels_

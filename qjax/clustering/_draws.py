@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qjax.clustering._rows import Rows, squared_distances
+from ._rows import WeightedRows, squared_distances
 
 _SEEDINGS = 10
 _CENTERS_PER_SEEDING = 4
@@ -12,14 +12,14 @@ _CENTERS_PER_SEEDING = 4
 Sample = tuple[np.ndarray, np.ndarray]  # points, and weights whose sum estimates the rows' total
 
 
-def uniform_sample(rows: Rows, size: int, rng: np.random.Generator) -> Sample:
-    points, weights = _draw(rows, lambda points: np.ones((1, len(points))), size, rng)
+def uniform_sample(rows: WeightedRows, size: int, random: np.random.Generator) -> Sample:
+    points, weights = _draw(rows, lambda points: np.ones((1, len(points))), size, random)
     return points[0], weights[0]
 
 
-def sensitivity_sample(rows: Rows, size: int, rng: np.random.Generator) -> Sample:
+def sensitivity_sample(rows: WeightedRows, size: int, random: np.random.Generator) -> Sample:
     """Half the draws go by squared distance to a rough clustering, and half evenly to its cells."""
-    centers, cell_weights, cost = _rough_clustering(rows, rng)
+    centers, cell_weights, cost = _rough_clustering(rows, random)
     n_cells = np.count_nonzero(cell_weights)
     per_cell = 1 / (n_cells * np.where(cell_weights > 0, cell_weights, np.inf))
 
@@ -27,20 +27,22 @@ def sensitivity_sample(rows: Rows, size: int, rng: np.random.Generator) -> Sampl
         squares = squared_distances(points, centers)
         return (squares.min(axis=1) / (cost or np.inf) + per_cell[squares.argmin(axis=1)])[None]
 
-    points, weights = _draw(rows, sensitivity, size, rng)
+    points, weights = _draw(rows, sensitivity, size, random)
     return points[0], weights[0]
 
 
-def _rough_clustering(rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
+def _rough_clustering(
+    rows: WeightedRows, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, float]:
     """The best of several D² seedings, which share each pass: centres, cell weights and cost."""
-    seedings = uniform_sample(rows, _SEEDINGS, rng)[0][None]  # (centre, seeding, column)
+    seedings = uniform_sample(rows, _SEEDINGS, random)[0][None]  # (centre, seeding, column)
 
     def gaps(points: np.ndarray) -> np.ndarray:
         squares = squared_distances(points, seedings.reshape(-1, points.shape[1]))
         return squares.T.copy().reshape(len(seedings), _SEEDINGS, -1).min(axis=0)
 
     while len(seedings) < _CENTERS_PER_SEEDING:
-        seedings = np.concatenate([seedings, _draw(rows, gaps, 1, rng)[0].swapaxes(0, 1)])
+        seedings = np.concatenate([seedings, _draw(rows, gaps, 1, random)[0].swapaxes(0, 1)])
     costs = np.sum([gaps(points) @ weights for points, weights in rows.chunks()], axis=0)
     centers = seedings[:, costs.argmin()]
     cell_weights = np.zeros(len(centers))
@@ -51,7 +53,10 @@ def _rough_clustering(rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray,
 
 
 def _draw(
-    rows: Rows, score: Callable[[np.ndarray], np.ndarray], size: int, rng: np.random.Generator
+    rows: WeightedRows,
+    score: Callable[[np.ndarray], np.ndarray],
+    size: int,
+    random: np.random.Generator,
 ) -> Sample:
     """For each row of `score(points)`, draw with replacement by weight × score, in one pass.
 
@@ -64,7 +69,7 @@ def _draw(
             drawn_scores, totals = np.ones((len(scores), size)), np.zeros(len(scores))
         for stream, running in enumerate(np.cumsum(scores * weights, axis=1)):
             totals[stream] += running[-1]
-            targets = rng.random(size) * totals[stream]
+            targets = random.random(size) * totals[stream]
             taken = targets < running[-1]
             picks = np.searchsorted(running, targets[taken], side="right")
             drawn[stream, taken], drawn_scores[stream, taken] = points[picks], scores[stream, picks]

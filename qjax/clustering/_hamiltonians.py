@@ -23,10 +23,10 @@ from jax import Array
 from qjax import qaoa
 from qjax._checks import check_choice, check_finite
 from qjax._numerics import matmul
-from qjax.clustering._coresets import Coreset
-from qjax.qaoa._problems import as_bits
-from qjax.qaoa._search import max_search_bits, tiled_argmax
-from qjax.simulator._layers import quadratic_table
+from qjax.qaoa import as_bits, max_search_bits, tiled_argmax
+from qjax.simulator import quadratic_table
+
+from ._coresets import Coreset
 
 Order = int | str
 PauliTerms = dict[tuple[int, ...], float]

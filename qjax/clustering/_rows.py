@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from qjax._checks import check_finite
+from qjax._checks import as_real, check_finite
 
 _CHUNK_VALUES = 1 << 19
 _SCRATCH_COLUMNS = 40  # a pass also holds each row's distances to that many centres
@@ -14,8 +15,8 @@ _LARGEST_VALUE = 1e100  # squares and their sums stay finite
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """A view of some rows of `x`. Build one with `as_rows`."""
+class WeightedRows:
+    """A view of some rows of `x`. Build one with `as_weighted_rows`."""
 
     x: np.ndarray
     weights: np.ndarray  # for every row of `x`
@@ -77,13 +78,13 @@ class Rows:
         return np.concatenate(labels), costs
 
 
-def as_rows(x: Any, weights: Any = None) -> Rows:
+def as_weighted_rows(x: Any, weights: Any = None) -> WeightedRows:
     x = np.asarray(x)
     if x.ndim != 2 or not x.size:
         raise ValueError(f"`x` must have shape (rows, columns), none empty, got {x.shape}.")
     if x.dtype.kind not in "biuf":
         raise TypeError(f"`x` must hold real numbers, got dtype {x.dtype}.")
-    rows, start = Rows(x, _as_weights(weights, len(x))), 0
+    rows, start = WeightedRows(x, _as_weights(weights, len(x))), 0
     for points, _ in rows.chunks():
         if not (points.min() >= -_LARGEST_VALUE and points.max() <= _LARGEST_VALUE):
             row, column = np.argwhere(~(np.abs(points) <= _LARGEST_VALUE))[0]
@@ -125,9 +126,20 @@ def assign(x: Any, centers: Any, *, weights: Any = None) -> tuple[np.ndarray, fl
     >>> qjax.clustering.assign([[0], [1], [10]], [[0], [10]])
     (array([0, 0, 1], dtype=int32), 1.0)
     """
-    rows, centers = as_rows(x, weights), np.asarray(centers, np.float64)
+    rows = as_weighted_rows(x, weights)
+    labels, costs = rows.nearest(_as_centers(centers, rows))
+    return labels, float(costs.sum())
+
+
+def distances(x: Any, centers: Any) -> np.ndarray:
+    """From each row to each centre."""
+    rows = as_weighted_rows(x)
+    centers = _as_centers(centers, rows)
+    return np.concatenate([cdist(points, centers) for points, _ in rows.chunks()])
+
+
+def _as_centers(centers: Any, rows: WeightedRows) -> np.ndarray:
+    centers = np.asarray(as_real("centers", centers), np.float64)
     if centers.shape[1:] != rows.x.shape[1:] or not len(centers):
         raise ValueError(f"`centers` must have shape (k, {rows.x.shape[1]}), got {centers.shape}.")
-    check_finite("centers", centers)
-    labels, costs = rows.nearest(centers)
-    return labels, float(costs.sum())
+    return centers

@@ -9,8 +9,10 @@ from jax import Array
 
 from qjax import qaoa
 from qjax._checks import check_choice, check_count
-from qjax.clustering._coresets import Coreset
-from qjax.clustering._hamiltonians import (
+from qjax.qaoa import as_bits, bit_indices
+
+from ._coresets import Coreset
+from ._hamiltonians import (
     ORDERS,
     Order,
     best_partition,
@@ -20,7 +22,6 @@ from qjax.clustering._hamiltonians import (
     energies,
     hamiltonian,
 )
-from qjax.qaoa._problems import as_bits, bit_indices
 
 _LEAST_RISE = 1e-12  # relative; less is rounding, as between two copies of one point
 
@@ -137,7 +138,7 @@ def split_coreset(
     rounds = []
 
     def run_qaoa(problem: qaoa.Problem) -> np.ndarray:
-        angles = qaoa.optimize(problem, solver.depth, method=solver.optimizer)
+        angles = qaoa.optimize(problem, solver.depth, optimizer=solver.optimizer)
         shots = np.asarray(sampler(problem, angles.gammas, angles.betas, solver.shots))
         if shots.shape != (expected := (solver.shots, len(unit))):
             raise ValueError(f"`sampler` must return shape {expected}, got {shots.shape}.")

@@ -23,6 +23,8 @@ def parity(
     """
     shape = check_count("n_rows", n_rows), check_count("n_features", n_features)
     columns = check_wires("columns", columns, n_features)
+    if not 0 <= flipped <= 1:
+        raise ValueError(f"`flipped` must be a share in [0, 1], got {flipped!r}.")
     random = host_generator(key)
     x = random.choice([-1.0, 1.0], shape)
     y = x[:, columns].prod(axis=1)

@@ -8,7 +8,6 @@ from typing import Any, Self
 import jax
 import joblib
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -19,38 +18,35 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qjax import clustering, interop, qaoa
-from qjax.clustering._rows import as_rows
 
 
 class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """k-means by repeated splitting, where QAOA cuts a small weighted summary of each cluster.
 
-    Parameters
-    ----------
-    n_clusters : the number of clusters.
-    coreset_size : points in each coreset, and so qubits.
-    solver : "qaoa", or "exact" for an exhaustive search.
-    coreset_method : "microclusters", "sensitivity" (the paper's) or "uniform".
-    objective : "dinkelbach" for exact 2-means from Ising problems, a Taylor order 0, 1 or 2,
-        or "exact" for the 2-means objective as one diagonal Hamiltonian.
-    depth, shots : QAOA layers, and shots in each round.
-    max_rounds : the most Dinkelbach rounds in one split.
-    optimizer : "lbfgs" or "nelder-mead", for the angles.
-    lloyd_steps : classical steps on all rows after the last split.
-    sampler : `sampler(problem, gammas, betas, shots)` giving (shots, m) bits; by default the
-        simulator.
-    backend : draws the shots instead: a name such as "fake_rome" (local) or "ibm_fez" (real, and
-        paid for), a Qiskit backend or a `qjax.interop.Device`. See `backend_cost`.
-    random_state : seeds the coresets and the simulated shots.
+    Args:
+        n_clusters: the number of clusters.
+        coreset_size: points in each coreset, and so qubits.
+        solver: "qaoa", or "exact" for an exhaustive search.
+        coreset_method: "microclusters", "sensitivity" (the paper's) or "uniform".
+        objective: "dinkelbach" for exact 2-means from Ising problems, a Taylor order 0, 1 or 2, or
+            "exact" for the 2-means objective as one diagonal Hamiltonian.
+        depth, shots: QAOA layers, and shots in each round.
+        max_rounds: the most Dinkelbach rounds in one split.
+        optimizer: "lbfgs" or "nelder-mead", for the angles.
+        lloyd_steps: classical steps on all rows after the last split.
+        sampler: `sampler(problem, gammas, betas, shots)` giving (shots, m) bits; by default the
+            simulator.
+        backend: draws the shots instead: a name such as "fake_rome" (local) or "ibm_fez" (real, and
+            paid for), a Qiskit backend or a `qjax.interop.Device`. See `backend_cost`.
+        random_state: seeds the coresets and the simulated shots.
 
-    Attributes
-    ----------
-    cluster_centers_, labels_, inertia_ : as in scikit-learn's `KMeans`.
-    splits_ : a `qjax.clustering.Split` for each cut, in order.
-    coreset_, partition_ : the first split's coreset, and the side of each of its points.
-    hamiltonian_, angles_ : the problem and the angles in the first split's last round.
-    best_probability_, uniform_probability_ : the chance that one shot gives `partition_`, from
-        that round's noiseless state and from uniformly random bits.
+    Attributes:
+        cluster_centers_, labels_, inertia_: as in scikit-learn's `KMeans`.
+        splits_: a `qjax.clustering.Split` for each cut, in order.
+        coreset_, partition_: the first split's coreset, and the side of each of its points.
+        hamiltonian_, angles_: the problem and the angles in the first split's last round.
+        best_probability_, uniform_probability_: the chance that one shot gives `partition_`, from
+            that round's noiseless state and from uniformly random bits.
 
     Those of the last six that a fit does not produce (one cluster, exact solver) are None.
 
@@ -132,14 +128,12 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
     def transform(self, X: Any) -> np.ndarray:
         """The distance from each row to each centre."""
-        chunks = as_rows(self._validate(X)).chunks()
-        return np.concatenate([cdist(points, self.cluster_centers_) for points, _ in chunks])
+        return clustering.distances(self._validate(X), self.cluster_centers_)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The k-means cost of `X`, negated so that higher is better."""
-        return -clustering.assign(self._validate(X), self.cluster_centers_, weights=sample_weight)[
-            1
-        ]
+        _, cost = clustering.assign(self._validate(X), self.cluster_centers_, weights=sample_weight)
+        return -cost
 
     def __getstate__(self) -> dict[str, Any]:
         # A real backend holds the account's token.

@@ -101,15 +101,18 @@ def train_embeddings(
     x, uniform = x[:, order], as_weights(kernel, None)
     untrained = start_params(kernel, key, spread=0.0, scale=0.15)
     embeddings = [Embedding(kernel, untrained, np.asarray(uniform, float), order, np.empty(0))]
-    if not (steps and learnable):
+    stops = sorted({steps // 10, 3 * steps // 10, steps} - {0})
+    if not steps:
         return embeddings
+    if not learnable:
+        return embeddings * (len(stops) + 2)
 
     descent = Descent(
         _GaussianMisalignment(kernel), adam(0.02), _BATCH_ROWS * (len(x) > _BATCH_ROWS)
     )
     runs = [Run.begin(descent, start_params(kernel, key, spread=0.1, scale=0.15), uniform, key)]
     data = kernel.prepare(x), as_targets(targets, len(x), centered=True)
-    for stop in sorted({steps // 10, 3 * steps // 10, steps} - {0}):
+    for stop in stops:
         history = embeddings[-1].history
         runs, losses = descend(descent, runs, *data, stop - len(history))
         history = np.concatenate([history, -losses[0]])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _GAMMAS = (0.03, 0.1, 0.3, 1.0, 3.0)  # for features of total variance 1
 _MEMBERS = 5
 _MOST_SEARCH_ROWS = 2000
 _ENOUGH_HELD_OUT_ROWS = 1000
+_HELD_OUT_ROWS_TO_SHORTLIST, _SHORTLIST = 500, 20
 _MOST_GRAM_ROWS = 5000
 _LANDMARKS = 1500
 _ROWS_AT_ONCE = 2048
@@ -55,29 +57,35 @@ def fit_ensemble(
 ) -> list[Member]:
     """Members whose outputs add up to the prediction, best first.
 
-    `embed(rows, fold)` trains the candidate embeddings. The members take theirs from different
-    folds, `finish` them, and fit their machines on all the rows.
+    `embed(rows, fold)` trains equally many embeddings in each fold. The members take theirs from
+    different folds, `finish` them, and fit their machines on all the rows.
     """
     # Folds of one size share one compiled program.
     n_train = min(len(rows) for rows, _ in folds)
     outputs: dict[_Candidate, list[np.ndarray]] = defaultdict(list)
     trained, judged = [], np.empty(0, int)
+
+    def judge(candidates: list[_Candidate]) -> dict[_Candidate, tuple[float, float]]:
+        """Each one's loss and factor, best first."""
+        scores = [(c, machine.judge(np.concatenate(outputs[c]), y[judged])) for c in candidates]
+        return dict(sorted(scores, key=lambda pair: pair[1][0]))
+
     for number, (rows, held_out) in enumerate(folds):
         trained.append(embed(rows[:n_train], number))
+        if not number:
+            candidates = _all_candidates(machine, len(trained[0]))
+        elif len(judged) >= _HELD_OUT_ROWS_TO_SHORTLIST:
+            candidates = sorted(list(judge(candidates))[:_SHORTLIST])
         rows, held_out = rows[:_MOST_SEARCH_ROWS], held_out[:_MOST_SEARCH_ROWS]
-        for candidate, values in _try_all(machine, trained[-1], x[rows], y[rows], x[held_out]):
+        tried = _try(machine, candidates, trained[-1], x[rows], y[rows], x[held_out])
+        for candidate, values in zip(candidates, tried, strict=True):
             outputs[candidate].append(values)
         judged = np.append(judged, held_out)
         if len(judged) >= _ENOUGH_HELD_OUT_ROWS:
             break
 
-    scores = {
-        candidate: machine.judge(np.concatenate(values), y[judged])
-        for candidate, values in outputs.items()
-        if len(values) == len(trained)
-    }
-    best = sorted(scores, key=lambda candidate: scores[candidate][0])
-    best = best[: _MEMBERS if len(x) <= _MOST_GRAM_ROWS else 1]
+    scores = judge(candidates)
+    best = list(scores)[: _MEMBERS if len(x) <= _MOST_GRAM_ROWS else 1]
     members = []
     for rank, candidate in enumerate(best):
         fold = rank % len(trained)
@@ -88,23 +96,31 @@ def fit_ensemble(
     return members
 
 
-def _try_all(
+def _all_candidates(machine: Machine, n_embeddings: int) -> list[_Candidate]:
+    return [_Candidate(*c) for c in product(range(n_embeddings), _GAMMAS, machine.strengths)]
+
+
+def _try(
     machine: Machine,
+    candidates: list[_Candidate],
     embeddings: list[Embedding],
     x: np.ndarray,
     y: np.ndarray,
     held_out: np.ndarray,
-) -> Iterator[tuple[_Candidate, np.ndarray]]:
-    for index, embedding in enumerate(embeddings):
+) -> Iterator[np.ndarray]:
+    """Each candidate's outputs on the held-out rows. Neighbours in the list share their work."""
+    for index, of_embedding in groupby(candidates, lambda candidate: candidate.embedding):
+        embedding = embeddings[index]
         embedded = embedding(np.concatenate([x, held_out]))
         distances = embedding.distances(embedded, embedded[: len(x)])
         distances /= embedding.variance(distances[: len(x)])
-        for gamma in _GAMMAS:
+        for gamma, of_gamma in groupby(of_embedding, lambda candidate: candidate.gamma):
             gram, across = np.split(np.exp(-gamma * distances), [len(x)])
-            for strength in machine.strengths:
+            for candidate in of_gamma:
                 with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-                    coefficients, intercepts = machine.fit_gram(gram, y, strength)
-                yield _Candidate(index, gamma, strength), across @ coefficients + intercepts
+                    coefficients, intercepts = machine.fit_gram(gram, y, candidate.strength)
+                # SciPy's product, because NumPy's threads would slow its next factorisation.
+                yield linalg.blas.dgemm(1, across.T, coefficients, trans_a=True) + intercepts
 
 
 def _fit_member(

@@ -88,8 +88,11 @@ class RidgeMachine:
     strengths = (0.3, 3.0, 30.0, 300.0, 3e4)  # one over the penalty
 
     def fit_gram(self, gram: np.ndarray, y: np.ndarray, strength: float) -> Solution:
-        factor = linalg.cho_factor(gram + np.eye(len(y)) / strength, overwrite_a=True)
-        of_y, of_ones = linalg.cho_solve(factor, np.column_stack([y, np.ones(len(y))])).T
+        penalised = gram.copy().T  # LAPACK's own order, so it is not copied again
+        penalised[np.diag_indices(len(y))] += 1 / strength
+        factor = linalg.cho_factor(penalised, lower=True, overwrite_a=True, check_finite=False)
+        sides = np.column_stack([y, np.ones(len(y))])
+        of_y, of_ones = linalg.cho_solve(factor, sides, check_finite=False).T
         intercept = of_y.sum() / of_ones.sum()
         return (of_y - intercept * of_ones)[:, None], np.array([intercept])
 

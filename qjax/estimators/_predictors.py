@@ -16,8 +16,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qjax._checks import check_count
-from qjax.kernels import encode_labels
-from qjax.selection import Standardizer, class_codes, holds_classes, progress_bar, prune
+from qjax.selection import (
+    Standardizer,
+    class_codes,
+    holds_classes,
+    progress_bar,
+    prune,
+    strata_of,
+    targets_of,
+)
 
 from ._common import as_kernel, as_key, make_folds
 from ._embeddings import Embedding, train_embeddings
@@ -67,19 +74,11 @@ class _LightConeModel(BaseEstimator):
     def _fit_classes(self, x: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> None:
         if len(weights) > _MOST_CLASSES:
             raise ValueError(f"`y` has {len(weights)} classes; the limit is {_MOST_CLASSES}.")
-        self._fit(SupportVectorMachine(weights), x, codes, encode_labels(codes), codes)
+        self._fit(SupportVectorMachine(weights), x, codes)
 
-    def _fit_numbers(self, x: np.ndarray, y: np.ndarray) -> None:
-        self._fit(RidgeMachine(), x, y.astype(float), y.astype(float), np.zeros(len(y), int))
-
-    def _fit(
-        self,
-        machine: Machine,
-        x: np.ndarray,
-        y: np.ndarray,
-        targets: np.ndarray,
-        strata: np.ndarray,
-    ) -> None:
+    def _fit(self, machine: Machine, x: np.ndarray, y: np.ndarray) -> None:
+        classes = isinstance(machine, SupportVectorMachine)
+        strata, targets = strata_of(y, classes), targets_of(y, classes)
         kernel = as_kernel(self.kernel, x.shape[1], self.depth, self.block)
         key, steps = as_key(self.random_state), check_count("steps", self.steps, 0)
         folds = make_folds(strata, _FOLDS, _MOST_CIRCUIT_ROWS, key)
@@ -184,7 +183,8 @@ class LightConeRegressor(RegressorMixin, _LightConeModel):
     """Kernel ridge regression, with the arguments and the search of `LightConeClassifier`."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        self._fit_numbers(*self._training_data(X, y))
+        x, y = self._training_data(X, y)
+        self._fit(RidgeMachine(), x, y.astype(float))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -204,7 +204,7 @@ class LightConeFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Ligh
             codes, classes = class_codes(y)
             self._fit_classes(x, codes, np.ones(len(classes)))
         else:
-            self._fit_numbers(x, y)
+            self._fit(RidgeMachine(), x, y.astype(float))
         self.members_ = self.members_[:1]
         return self
 

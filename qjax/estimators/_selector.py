@@ -8,8 +8,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qjax._checks import check_choice, check_count
-from qjax.kernels import encode_labels
-from qjax.selection import class_codes, holds_classes, select_by_cones, select_by_tests
+from qjax.selection import holds_classes, select_by_cones, select_by_tests, strata_of, targets_of
 
 from ._common import as_kernel, as_key, make_folds
 
@@ -27,7 +26,7 @@ class LightConeSelector(SelectorMixin, BaseEstimator):
         alpha: a column is kept if its p-value is below `alpha` over the number of columns.
         n_folds: the rows are held out in this many parts.
         max_rows: of a longer table, a random sample of this many rows is read.
-        target: whether `y` holds "classes" or "numbers"; "auto" guesses.
+        target_kind: whether `y` holds "classes" or "numbers"; "auto" guesses.
         devices, progress: as in `train`.
 
     Attributes:
@@ -53,7 +52,7 @@ class LightConeSelector(SelectorMixin, BaseEstimator):
         threshold: float = 0.1,
         n_folds: int = 5,
         max_rows: int = 20_000,
-        target: str = "auto",
+        target_kind: str = "auto",
         devices: Any = None,
         progress: bool = False,
         random_state: Any = None,
@@ -67,7 +66,7 @@ class LightConeSelector(SelectorMixin, BaseEstimator):
         self.threshold = threshold
         self.n_folds = n_folds
         self.max_rows = max_rows
-        self.target = target
+        self.target_kind = target_kind
         self.devices = devices
         self.progress = progress
         self.random_state = random_state
@@ -80,18 +79,14 @@ class LightConeSelector(SelectorMixin, BaseEstimator):
             raise ValueError(f"`alpha` must lie in (0, 1], got {self.alpha!r}.")
         n_folds = check_count("n_folds", self.n_folds, 2)
         x, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=5)
-        if holds_classes(y, self.target):
-            strata = class_codes(y)[0]
-            targets = encode_labels(strata)
-        else:
-            strata, targets = np.zeros(len(y), int), y.astype(float)
+        classes = holds_classes(y, self.target_kind)
+        strata, targets = strata_of(y, classes), targets_of(y, classes).reshape(len(x), -1)
         key = as_key(self.random_state)
         folds = make_folds(strata, n_folds, check_count("max_rows", self.max_rows, 10), key)
 
         paper = self.method == "paper"
         depth = (3 if paper else 2) if self.depth is None else self.depth
         kernel = as_kernel(self.kernel, x.shape[1], depth, self.block)
-        targets = targets.reshape(len(x), -1)
         options: dict[str, Any] = {"key": key, "devices": self.devices, "progress": self.progress}
         options["steps"] = (500 if paper else 100) if self.steps is None else self.steps
         if paper:

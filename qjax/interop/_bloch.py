@@ -7,10 +7,9 @@ from jax import Array
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import ParameterVector
 
-from qjax._checks import as_real
 from qjax.circuits import Params, subcircuit
 from qjax.kernels import ProjectedKernel, bloch_qubits
-from qjax.simulator import States
+from qjax.simulator import States, check_table
 
 from ._binding import gate_angles, parameter_values
 from ._device import Cost, Device
@@ -55,9 +54,7 @@ def _experiment(
         raise ValueError(f"A backend measures each qubit once, but the terms are {measured}.")
     if isinstance(x, States):
         raise ValueError("A backend takes classical rows; `qjax.States` are simulator-only.")
-    x = np.asarray(as_real("x", x), float)
-    if x.shape[1:] != (kernel.n_features,) or not len(x):
-        raise ValueError(f"`x` must have shape (N, {kernel.n_features}), got {x.shape}.")
+    x = np.asarray(check_table(x, kernel.n_features), float)
     part = subcircuit(kernel.circuit, kernel.cones)
     every = gate_angles(kernel.circuit, parameter_values(kernel.circuit, params) | {"column": x.T})
     angles = [every[position] for position in part.gates]

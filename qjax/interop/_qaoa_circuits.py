@@ -7,13 +7,11 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import DiagonalGate
 
-from qjax.qaoa import Diagonal, Problem
-from qjax.qaoa._problems import check_problem
-from qjax.qaoa._states import _as_layers
+from qjax.qaoa import Diagonal, Problem, as_layers, check_problem
 
 
 def qaoa_to_qiskit(
-    problem: Problem, gammas: Any, betas: Any, swap_network: bool = True
+    problem: Problem, gammas: Any, betas: Any, *, swap_network: bool = True
 ) -> QuantumCircuit:
     """The measured circuit; classical bit i holds variable i.
 
@@ -22,7 +20,7 @@ def qaoa_to_qiskit(
     check_problem(problem)
     if swap_network and isinstance(problem, Diagonal):
         raise ValueError("A SWAP network needs an Ising problem; pass `swap_network=False`.")
-    gammas, betas = (np.asarray(angles, float) for angles in _as_layers(gammas, betas))
+    gammas, betas = (np.asarray(angles, float) for angles in as_layers(gammas, betas))
     qubits = range(problem.n_qubits)
     variables = list(qubits)  # the one that each qubit holds now
     circuit = QuantumCircuit(len(qubits), len(qubits))

@@ -77,6 +77,8 @@ def _embed_both(kernel: Kernel, params: Any, rows: Any, rows2: Any) -> tuple[Arr
 
 
 def compare_all(kernel: Kernel, first: Array, second: Array, weights: Array) -> Array:
+    if first is second and isinstance(kernel, FidelityKernel):
+        return kernel.compare_within(first, weights)
     one_to_all = jax.vmap(kernel.compare, (None, 0, None))
     return jax.vmap(one_to_all, (0, None, None))(first, second, weights)
 

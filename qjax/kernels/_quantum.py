@@ -227,6 +227,11 @@ class FidelityKernel(CircuitKernel):
     def compare(self, first: Array, second: Array, weights: Array) -> Array:
         return weights[0] * (matmul(first, second) ** 2 + matmul(_times_i(first), second) ** 2)
 
+    def compare_within(self, embedded: Array, weights: Array) -> Array:
+        """All pairs by one product: Re + Im of the overlaps has Re - Im as its transpose."""
+        squares = matmul(embedded + _times_i(embedded), embedded.T) ** 2
+        return weights[0] / 2 * (squares + squares.T)
+
     def feature_map(self, params: Params, x: Array) -> Array:
         """Re ρ + Im ρ: one is symmetric and one antisymmetric, so inner products are Tr[ρρ′]."""
         check_fits(
@@ -235,10 +240,8 @@ class FidelityKernel(CircuitKernel):
             "Use `gram`, or lower the number of qubits.",
         )
         real, imag = jnp.split(self.embed(params, x), 2, axis=1)
-        outer = (real + imag)[:, :, None] * real[:, None] + (imag - real)[:, :, None] * imag[
-            :, None
-        ]
-        return outer.reshape(len(real), -1)
+        sums, differences = (real + imag)[:, :, None], (imag - real)[:, :, None]
+        return (sums * real[:, None] + differences * imag[:, None]).reshape(len(real), -1)
 
     def subset(self, terms: Sequence[int]) -> FidelityKernel:
         return self
@@ -248,8 +251,8 @@ class FidelityKernel(CircuitKernel):
 
 
 def _times_i(amplitudes: Array) -> Array:
-    real, imag = jnp.split(amplitudes, 2)
-    return jnp.concatenate([-imag, real])
+    real, imag = jnp.split(amplitudes, 2, axis=-1)
+    return jnp.concatenate([-imag, real], axis=-1)
 
 
 KERNELS: dict[str, type[CircuitKernel]] = {

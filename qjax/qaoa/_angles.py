@@ -8,8 +8,9 @@ import scipy.optimize
 from jax import Array
 
 from qjax._checks import check_choice, check_count
-from qjax.qaoa._problems import Diagonal, Problem, check_problem
-from qjax.qaoa._states import check_energy_fits, energy
+
+from ._problems import Diagonal, Problem, check_problem
+from ._states import check_energy_fits, energy
 
 OPTIMIZERS = ("lbfgs", "nelder-mead")
 _RAMP_HEIGHT = 0.4
@@ -44,7 +45,7 @@ def optimize(
     depth: int,
     *,
     maximize: bool = True,
-    method: str = "lbfgs",
+    optimizer: str = "lbfgs",
     max_evaluations: int = 1000,
 ) -> Angles:
     """Tune `depth` layers from an annealing ramp, by "lbfgs" or by "nelder-mead".
@@ -55,7 +56,7 @@ def optimize(
     """
     depth = check_count("depth", depth)
     max_evaluations = check_count("max_evaluations", max_evaluations)
-    check_choice("method", method, OPTIMIZERS)
+    check_choice("optimizer", optimizer, OPTIMIZERS)
     check_energy_fits(problem, depth)
     slope = energy_scale(problem) * (1 if maximize else -1)
     unit, mean = _standardize(problem, slope)
@@ -72,7 +73,7 @@ def optimize(
 
     progress = (np.arange(depth) + 0.5) / depth
     ramp = _RAMP_HEIGHT * np.concatenate([progress, 1 - progress])
-    if method == "lbfgs":
+    if optimizer == "lbfgs":
         options = {"maxfun": max_evaluations, "ftol": _TOLERANCE, "gtol": 1e-3}
         result = scipy.optimize.minimize(
             loss_and_gradient, ramp, jac=True, method="L-BFGS-B", options=options

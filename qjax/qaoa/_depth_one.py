@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from qjax.qaoa._problems import Ising
+from ._problems import Ising
 
 
 def depth_one_energy(problem: Ising, gamma: Array, beta: Array) -> Array:

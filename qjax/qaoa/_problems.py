@@ -8,19 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax._checks import check_finite, is_traced
-from qjax._numerics import real_dtype
-from qjax.simulator._layers import index_bits, quadratic_table
+from qjax._checks import as_real, is_traced
+from qjax._numerics import as_working, real_dtype
+from qjax.simulator import index_bits, quadratic_table
 
 
 def as_floats(name: str, values: Any) -> Any:
     """Finite floats. Host values stay on the host, in float64, until a simulation needs them."""
-    on_device = is_traced(values) or isinstance(values, Array)
-    array = jnp.asarray(values) if on_device else np.asarray(values)
-    if not (array.dtype.kind in "biu" or jnp.issubdtype(array.dtype, jnp.floating)):
-        raise TypeError(f"`{name}` must hold real numbers, got dtype {array.dtype}.")
-    check_finite(name, array)
-    return array.astype(real_dtype() if on_device else np.float64)
+    array = as_real(name, values)
+    return array.astype(np.float64) if isinstance(array, np.ndarray) else as_working(array)
 
 
 def _unchecked(cls: type, **attributes: Any) -> Any:

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax.qaoa._problems import Diagonal, Ising, Problem, check_problem
-from qjax.simulator._layers import index_bits
-from qjax.simulator._memory import on_cpu
+from qjax.simulator import index_bits, on_cpu
+
+from ._problems import Diagonal, Ising, Problem, check_problem
 
 
 def max_search_bits() -> int:

@@ -10,10 +10,10 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from qjax._checks import check_count
-from qjax.qaoa._depth_one import depth_one_energy
-from qjax.qaoa._problems import Ising, Problem, as_floats, check_problem
-from qjax.simulator._layers import evolve, max_stored_qubits, to_amplitudes, to_probabilities
-from qjax.simulator._sampling import sample_bits
+from qjax.simulator import evolve, max_stored_qubits, sample_bits, to_amplitudes, to_probabilities
+
+from ._depth_one import depth_one_energy
+from ._problems import Ising, Problem, as_floats, check_problem
 
 # sampler(problem, gammas, betas, shots) gives (shots, m) bits; column i is variable i.
 Sampler = Callable[[Problem, np.ndarray, np.ndarray, int], ArrayLike]
@@ -35,7 +35,7 @@ def expectation(problem: Problem, gammas: Any, betas: Any) -> Array:
     >>> round(float(qjax.qaoa.expectation(problem, [np.pi / 4], [np.pi / 8])), 5)
     1.0
     """
-    gammas, betas = _as_layers(gammas, betas)
+    gammas, betas = as_layers(gammas, betas)
     check_energy_fits(problem, len(gammas))
     return energy(problem, gammas, betas)
 
@@ -43,13 +43,13 @@ def expectation(problem: Problem, gammas: Any, betas: Any) -> Array:
 def probabilities(problem: Problem, gammas: Any, betas: Any) -> Array:
     """The 2**m outcome probabilities; qubit 0 is the most significant bit."""
     _check_state_fits(problem)
-    return _probabilities(problem, *_as_layers(gammas, betas))
+    return _probabilities(problem, *as_layers(gammas, betas))
 
 
 def state(problem: Problem, gammas: Any, betas: Any) -> Array:
     """The 2**m amplitudes; qubit 0 is the most significant bit."""
     _check_state_fits(problem)
-    return _state(problem, *_as_layers(gammas, betas))
+    return _state(problem, *as_layers(gammas, betas))
 
 
 def sample(problem: Problem, gammas: Any, betas: Any, shots: int, *, key: Array) -> Array:
@@ -142,7 +142,7 @@ def _as_angles(name: str, values: Any) -> Any:
     return angles if angles.ndim else angles[None]
 
 
-def _as_layers(gammas: Any, betas: Any) -> tuple[Any, Any]:
+def as_layers(gammas: Any, betas: Any) -> tuple[Any, Any]:
     gammas, betas = _as_angles("gammas", gammas), _as_angles("betas", betas)
     if len(gammas) != len(betas):
         raise ValueError(

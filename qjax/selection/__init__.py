@@ -3,14 +3,16 @@
 from ._descent import Descent, Run, adam, descend, progress_bar
 from ._explicit import ExplicitFit, expectation, train_explicit
 from ._fit import Fit
+from ._geometry import geometric_difference
 from ._importance import cone_importance, qubit_importance
-from ._labels import class_codes, holds_classes
+from ._labels import class_codes, holds_classes, strata_of, targets_of
 from ._ordering import Ordering, reorder
 from ._prune import prune, terms_to_keep
-from ._quantumness import Quantumness, geometric_difference, quantumness
+from ._quantumness import Quantumness, quantumness
 from ._scaling import Standardizer
 from ._screening import Interaction, Screening, screen
-from ._select import Fold, select_by_cones, select_by_tests, start_params, train_briefly
+from ._select import select_by_cones, select_by_tests, start_params, train_briefly
+from ._svm import Fold, svm_scores
 from ._train import assess, sweep, train
 from ._weights import solve_weights
 
@@ -43,7 +45,10 @@ __all__ = [
     "select_by_tests",
     "solve_weights",
     "start_params",
+    "strata_of",
+    "svm_scores",
     "sweep",
+    "targets_of",
     "terms_to_keep",
     "train",
     "train_briefly",

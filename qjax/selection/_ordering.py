@@ -9,7 +9,7 @@ from jax import Array
 
 from qjax._checks import check_count
 from qjax.kernels import Kernel, alignment
-from qjax.simulator import as_table
+from qjax.simulator import check_table
 
 from ._fit import Fit
 from ._importance import cone_importance, with_circuit
@@ -45,14 +45,14 @@ def reorder(
     not trained on: `held_out=(x, y)`, or by default a random quarter. `options` go to `train`.
     """
     n_features = with_circuit(kernel).n_features
-    x, y = np.asarray(as_table(x, n_features)), np.asarray(y)
+    x, y = np.asarray(check_table(x, n_features)), np.asarray(y)
     split_key, *keys = jax.random.split(key, 1 + check_count("n_orders", n_orders))
     if held_out is None:
         if len(y) != len(x):
             raise ValueError(f"`y` must have one entry for each of {len(x)} rows, got {y.shape}.")
         test, kept = np.split(np.asarray(jax.random.permutation(split_key, len(x))), [len(x) // 4])
         x, y, held_out = x[kept], y[kept], (x[test], y[test])
-    x_test = as_table(held_out[0], n_features, "held_out")
+    x_test = check_table(held_out[0], n_features, "held_out")
 
     order, fits, scores = np.arange(n_features), [], []
     for train_key in keys:

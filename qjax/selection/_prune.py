@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import jax
 import numpy as np
 
 from qjax._checks import check_count
+from qjax._numerics import as_working
 from qjax.circuits import subcircuit
 from qjax.kernels import Overlaps
 
@@ -31,8 +33,8 @@ def prune(fit: Fit, *, top: int | None = None, share: float | None = None) -> Fi
     return replace(
         fit,
         kernel=kernel.within(part),
-        params=part.take(fit.params),
-        weights=fit.weights[terms],
+        params=part.circuit.check_params(part.take(jax.device_get(fit.params))),
+        weights=as_working(np.asarray(fit.weights)[terms]),
         overlaps=Overlaps(with_target[terms], between[np.ix_(terms, terms)]),
         columns=tuple(fit.columns[column] for column in part.columns),
         qubits=tuple(fit.qubits[qubit] for qubit in part.qubits),

@@ -1,29 +1,29 @@
 """Does this task need quantumness? A held-out comparison, and the evidence around it."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
-from sklearn.svm import SVC, SVR
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from qjax._numerics import host_generator
 from qjax.circuits import Circuit, brickwork
-from qjax.kernels import Kernel, ProjectedKernel, encode_labels, features, gram
-from qjax.simulator import States, as_table
+from qjax.kernels import Kernel, ProjectedKernel, features, gram
+from qjax.simulator import States, check_table
 
 from ._fit import Fit
+from ._geometry import geometric_difference
 from ._importance import with_circuit
-from ._labels import class_codes, holds_classes
+from ._labels import class_codes, holds_classes, targets_of
 from ._prune import terms_to_keep
 from ._scaling import Standardizer
 from ._select import train_briefly
+from ._svm import Fold, svm_predictions, svm_scores
 
-_FOLDS = 5
+_FOLDS, _INNER_FOLDS = 5, 3
 _MOST_ROWS = 1000
 _GAMMAS = (0.1, 0.5, 2.5)
 _STRENGTHS = (0.3, 3.0, 30.0)
@@ -38,7 +38,7 @@ class Quantumness:
     metric: str
     scores: dict[str, tuple[float, float]]
     leads: dict[str, tuple[float, float]]  # of the trained kernel over each other model
-    geometric_difference: float  # to the nearest classical kernel; at most about √rows
+    geometric_difference: float  # to the nearest classical kernel, in one fold; at most about √rows
     n_training_rows: int
     concentration: float  # the spread of kernel values between different rows, over their diagonal
     widest_cone: int  # among the terms with 95% of the alignment
@@ -82,7 +82,7 @@ def quantumness(
     *,
     key: Array,
     kernel: Kernel | None = None,
-    target: str = "auto",
+    target_kind: str = "auto",
     steps: int = 100,
 ) -> Quantumness:
     """Compare a trained kernel with classical ones, and with itself less its entangling gates.
@@ -91,7 +91,7 @@ def quantumness(
     on the training rows. Columns are standardised. For `States`, the classical kernels read each
     qubit's Bloch vector. The default kernel is the PQK of a brickwork of depth 2.
     """
-    x, y = x if isinstance(x, States) else _as_array(x), np.asarray(y)
+    x, y = x if isinstance(x, States) else np.asarray(check_table(x, None), float), np.asarray(y)
     if y.shape != (len(x),) or len(y) < 4 * _FOLDS:
         raise ValueError(
             f"`y` needs one entry a row, and {4 * _FOLDS} rows or more; got {y.shape}."
@@ -99,60 +99,39 @@ def quantumness(
     kernel = with_circuit(kernel or _default_kernel(x))
     kernel.prepare(x[:1])
     kept = host_generator(key).permutation(len(y))[:_MOST_ROWS]
-    x, classes = x[kept], holds_classes(y, target)
+    x, classes = x[kept], holds_classes(y, target_kind)
     y = class_codes(y[kept])[0] if classes else (y[kept] - y.mean()) / (y.std() or 1)
-    targets = encode_labels(y) if classes else y
+    targets = targets_of(y, classes)
 
-    results, fits, differences, spreads = np.zeros((len(_MODELS), len(y))), [], [], []
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        folds = list((StratifiedKFold if classes else KFold)(_FOLDS).split(y, y))
-        n_train = min(len(rows) for rows, _ in folds)
-        for (rows, held_out), fold_key in zip(folds, jax.random.split(key, _FOLDS), strict=True):
-            rows = rows[:n_train]
-            data = x if isinstance(x, States) else Standardizer.learn(x[rows])(x)
-            fit, separable = (
-                train_briefly(one, data[rows], targets[rows], fold_key, steps=steps)
-                for one in (kernel, kernel.without_entanglers())
-            )
-            quantum, classical = _gram_of(fit, data), list(_classical_grams(data, rows))
-            families = (_forms(quantum, rows), classical, _forms(_gram_of(separable, data), rows))
-            for result, grams in zip(results, families, strict=True):
-                result[held_out] = _held_out_scores(grams, y, rows, held_out, classes)
-            own = np.ix_(rows, rows)
-            differences.append(min(geometric_difference(c[own], quantum[own]) for c in classical))
-            spreads.append(quantum[np.triu_indices(len(y), 1)].std() / quantum.diagonal().mean())
-            fits.append(fit)
+    results, fits, spreads = np.zeros((len(_MODELS), len(y))), [], []
+    folds = _folds(y, _FOLDS, classes)
+    n_train = min(len(rows) for rows, _ in folds)
+    for (rows, held_out), fold_key in zip(folds, jax.random.split(key, _FOLDS), strict=True):
+        rows = rows[:n_train]
+        data = x if isinstance(x, States) else Standardizer.learn(x[rows])(x)
+        fit, separable = (
+            train_briefly(one, data[rows], targets[rows], fold_key, steps=steps)
+            for one in (kernel, kernel.without_entanglers())
+        )
+        quantum, classical = _gram_of(fit, data), _classical_grams(data, rows)
+        families = (_forms(quantum, rows), classical, _forms(_gram_of(separable, data), rows))
+        for result, grams in zip(results, families, strict=True):
+            result[held_out] = _held_out_scores(grams, y, (rows, held_out), classes)
+        spreads.append(quantum[np.triu_indices(len(y), 1)].std() / quantum.diagonal().mean())
+        fits.append(fit)
 
+    own = np.ix_(rows, rows)
     widths = [kernel.cones[t].width for fit in fits for t in terms_to_keep(fit, None, 0.95)]
     return Quantumness(
         metric="accuracy" if classes else "R²",
         scores=dict(zip(_MODELS, map(_mean_and_error, results), strict=True)),
         leads=dict(zip(_MODELS[1:], map(_mean_and_error, results[0] - results[1:]), strict=True)),
-        geometric_difference=float(np.mean(differences)),
+        geometric_difference=min(geometric_difference(c[own], quantum[own]) for c in classical),
         n_training_rows=n_train,
         concentration=float(np.mean(spreads)),
         widest_cone=max(widths),
         n_qubits=kernel.circuit.n_qubits,
     )
-
-
-def geometric_difference(classical: Any, quantum: Any, *, regularization: float = 0.01) -> float:
-    """Huang et al.'s g = √‖√Q √C (C + λ)⁻² √C √Q‖, with both Gram matrices scaled to trace N."""
-
-    def function_of(matrix: Any, function: Any) -> np.ndarray:
-        values, vectors = np.linalg.eigh(np.asarray(matrix, float))
-        return vectors * function(np.maximum(values, 0) / (values.mean() or 1)) @ vectors.T
-
-    inverse_root = function_of(
-        classical, lambda values: np.sqrt(values) / (values + regularization)
-    )
-    return float(np.linalg.norm(inverse_root @ function_of(quantum, np.sqrt), 2))
-
-
-def _as_array(x: Any) -> np.ndarray:
-    as_table(x, None)
-    return np.asarray(x, float)
 
 
 def _default_kernel(x: Any) -> Kernel:
@@ -165,36 +144,41 @@ def _gram_of(fit: Fit, x: Any) -> np.ndarray:
     return np.asarray(gram(fit.kernel, fit.params, x, weights=fit.weights), float)
 
 
-def _forms(linear: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _forms(linear: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     """A kernel centred and scaled to variance 1 on the training rows, and its Gaussian forms."""
     means = linear[:, rows].mean(axis=1)
     centred = linear - means - means[:, None] + means[rows].mean()
     centred /= max(centred.diagonal()[rows].mean(), 1e-6)
-    yield centred
     distances = np.maximum(np.add.outer(centred.diagonal(), centred.diagonal()) - 2 * centred, 0)
-    yield from (np.exp(-gamma * distances) for gamma in _GAMMAS)
+    return [centred, *(np.exp(-gamma * distances) for gamma in _GAMMAS)]
 
 
-def _classical_grams(x: Any, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _classical_grams(x: Any, rows: np.ndarray) -> list[np.ndarray]:
     """Linear, Gaussian, and polynomial of degrees 2 and 3."""
     if isinstance(x, States):
         x = features(ProjectedKernel(Circuit(x.n_qubits)), {}, x)
     x = np.asarray(x, float)
     linear, *gaussians = _forms(x @ x.T, rows)
-    yield from (linear, *gaussians, (1 + linear) ** 2, (1 + linear) ** 3)
+    squares = (1 + linear) ** 2
+    return [linear, *gaussians, squares, squares * (1 + linear)]
 
 
 def _held_out_scores(
-    grams: Any, y: np.ndarray, rows: np.ndarray, held_out: np.ndarray, classes: bool
+    grams: list[np.ndarray], y: np.ndarray, fold: Fold, classes: bool
 ) -> np.ndarray:
     """Each held-out row's part of the accuracy or of R², for the best kernel and C."""
-    machines = [(SVC if classes else SVR)(kernel="precomputed", C=c) for c in _STRENGTHS]
-    own, options = np.ix_(rows, rows), ((m, matrix) for matrix in grams for m in machines)
-    machine, matrix = max(
-        options, key=lambda pair: np.nanmean(cross_val_score(pair[0], pair[1][own], y[rows], cv=3))
-    )
-    predictions = machine.fit(matrix[own], y[rows]).predict(matrix[np.ix_(held_out, rows)])
+    rows, held_out = fold
+    inner = [(rows[kept], rows[left]) for kept, left in _folds(y[rows], _INNER_FOLDS, classes)]
+    scores = np.array([svm_scores(matrix, y, inner, _STRENGTHS, classes) for matrix in grams])
+    kernel, strength = np.unravel_index(scores.argmax(), scores.shape)
+    (predictions,) = svm_predictions(grams[kernel], y, fold, [_STRENGTHS[strength]], classes)
     return predictions == y[held_out] if classes else 1 - (predictions - y[held_out]) ** 2 / y.var()
+
+
+def _folds(y: np.ndarray, count: int, classes: bool) -> list[Fold]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        return list((StratifiedKFold if classes else KFold)(count).split(y, y))
 
 
 def _mean_and_error(values: np.ndarray) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from qjax._checks import check_choice
 from qjax.kernels import as_targets
-from qjax.simulator import as_table
+from qjax.simulator import check_table
 
 from ._scaling import Standardizer
 
@@ -46,8 +46,7 @@ def screen(x: Any, y: Any, *, largest: int = 3) -> Screening:
     (3, 11, 17)
     """
     check_choice("largest", largest, (1, 2, 3))
-    as_table(x, None)
-    x = np.asarray(x, float)
+    x = np.asarray(check_table(x, None), float)
     targets = _orthonormal(np.asarray(as_targets(y, len(x), centered=True), float))
     waves = _waves(Standardizer.learn(x)(x))
     scores = np.sum((waves.transpose(0, 2, 1) @ targets) ** 2, axis=(0, 2)) / len(x)

@@ -17,9 +17,8 @@ from ._fit import Fit
 from ._importance import cone_importance
 from ._scaling import Standardizer
 from ._screening import screen
+from ._svm import Fold
 from ._train import train
-
-Fold = tuple[np.ndarray, np.ndarray]  # the numbers of the training rows and of the held-out rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -188,11 +188,10 @@ def _recorded(
 def _terms_to_run(compiled: np.ndarray, weights: list[Array], floats_per_term: float) -> np.ndarray:
     """The terms with weight, or a larger set that is compiled already if that is quicker."""
     active = np.flatnonzero(np.any(weights, axis=0))
+    worth_a_compile = _FLOATS_WORTH_A_COMPILE * (1 if on_cpu() else 100)
     for terms in (compiled, np.arange(len(weights[0]))):
         waste = (len(terms) - len(active)) * floats_per_term
-        if np.isin(active, terms).all() and waste < _FLOATS_WORTH_A_COMPILE * (
-            1 if on_cpu() else 100
-        ):
+        if np.isin(active, terms).all() and waste < worth_a_compile:
             return terms
     return active
 

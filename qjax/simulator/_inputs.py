@@ -30,7 +30,8 @@ class ConeStates(NamedTuple):
 Rows = Array | Amplitudes | ConeStates  # every leaf has one row a sample
 
 
-def as_table(x: Any, n_features: int | None, name: str = "x") -> Array:
+def check_table(x: Any, n_features: int | None, name: str = "x") -> Any:
+    """Rows of finite numbers, left where they are: on the host or on the device."""
     if isinstance(x, States):
         raise ValueError("Quantum data work with the projected kernel only.")
     table = as_real(name, x)
@@ -39,6 +40,11 @@ def as_table(x: Any, n_features: int | None, name: str = "x") -> Array:
         raise ValueError(f"`{name}` must have shape (rows, {expected}), got {table.shape}.")
     if not len(table):
         raise ValueError(f"`{name}` has no rows.")
+    return table
+
+
+def as_table(x: Any, n_features: int | None, name: str = "x") -> Array:
+    table = check_table(x, n_features, name)
     if isinstance(table, np.ndarray) and table.dtype.itemsize > 4:
         with np.errstate(over="ignore"):
             check_finite(name, table := as_working(table))  # a huge double is infinite in float32

@@ -18,7 +18,8 @@ import numpy as np
 from jax import Array, lax
 
 from qjax._numerics import cos_sin, einsum, matmul, real_dtype
-from qjax.simulator._memory import device_bytes, on_cpu
+
+from ._memory import device_bytes, on_cpu
 
 Planes = tuple[Array, Array]
 

@@ -47,9 +47,8 @@ class Merge:
         if not basis.lead_bits:
             return flat(outer(left, right))
         copies, entries, samples = right.shape
-        turned = jnp.flip(right.reshape(copies, 2, -1, samples), 1) * np.array(
-            [-1, 1], right.dtype
-        ).reshape(1, 2, 1, 1)
+        signs = np.array([-1, 1], right.dtype).reshape(1, 2, 1, 1)
+        turned = jnp.flip(right.reshape(copies, 2, -1, samples), 1) * signs
         real, imag = jnp.split(left, 2, 1)
         product = outer(real, right) + outer(imag, flat(turned))
         return flat(product.reshape(copies, -1, 2, entries // 2, product.shape[-1]).swapaxes(1, 2))

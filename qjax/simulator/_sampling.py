@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from qjax.simulator._layers import index_bits
+from ._layers import index_bits
 
 _BRANCHES = 64
 

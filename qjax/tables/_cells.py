@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from qjax.tables._names import fold, tidy
+from ._names import fold, tidy
 
 _SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
 MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", *_SPREADSHEET_ERRORS]

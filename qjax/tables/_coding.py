@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from qjax.tables._cells import as_labels, as_numbers, holds_numbers, is_numeric, label_key
-from qjax.tables._dates import as_days, holds_dates
-from qjax.tables._identifiers import has_id_name, is_whole, names_rows, numbers_rows
-from qjax.tables._names import counted, find_column, listed, match_name, suggestion
+from ._cells import as_labels, as_numbers, holds_numbers, is_numeric, label_key
+from ._dates import as_days, holds_dates
+from ._identifiers import has_id_name, is_whole, names_rows, numbers_rows
+from ._names import counted, find_column, listed, match_name, suggestion
 
 MAX_CATEGORIES = 20
 _VERSION = 1

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from qjax.tables._cells import as_text, place
+from ._cells import as_text, place
 
 _ISO = "ISO8601"
 _DATE = (

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from qjax.tables._cells import MISSING, decimal_mark
-from qjax.tables._layout import HEAD_ROWS, Layout, find_layout, usual_width
-from qjax.tables._limits import check_size
-from qjax.tables._names import counted
+from ._cells import MISSING, decimal_mark
+from ._layout import HEAD_ROWS, Layout, find_layout, usual_width
+from ._limits import check_size
+from ._names import counted
 
 _ENCODING = "utf-8-sig"
 _HEAD_CHARACTERS = 4_000_000

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from qjax.tables._names import words
+from ._names import words
 
 _ID_WORDS = {"id", "uuid", "guid", "identifier"}
 # An experiment can step through these one row at a time.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qjax.tables._cells import MISSING, MISSING_NUMBER
-from qjax.tables._names import counted, default_names, listed
+from ._cells import MISSING, MISSING_NUMBER
+from ._names import counted, default_names, listed
 
 HEAD_ROWS = 200
-Rows = list[list[str]]
+Cells = list[list[str]]
 
 # Loose on purpose: dates, and numbers with a unit, are not column names either.
 _FIGURE = re.compile(r"\W*\d[\d\WeET]*[^\W\d]{0,3}|[-+]?[iI]nf")
@@ -25,7 +25,7 @@ class Layout:
     notes: list[str]
 
 
-def usual_width(rows: Rows) -> tuple[int, float]:
+def usual_width(rows: Cells) -> tuple[int, float]:
     """The commonest number of fields, and the share of the rows that have it."""
     widths = Counter(len(row) for row in reversed(rows) if any(row))
     width, count = widths.most_common(1)[0] if widths else (0, 0)
@@ -41,7 +41,7 @@ def _is_axis(row: list[str]) -> bool:
     return row == ["0", "1"] or even or (len(steps) >= 9 and ordered)
 
 
-def find_layout(rows: Rows, header: bool | None) -> Layout:
+def find_layout(rows: Cells, header: bool | None) -> Layout:
     """Names are words above columns of numbers. `header` overrides whether there are any."""
     width, _ = usual_width(rows)
     if not width:

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from qjax.tables._cells import as_text, decimal_mark, read_numbers
-from qjax.tables._delimited import read_delimited
-from qjax.tables._layout import HEAD_ROWS, Layout, find_layout
-from qjax.tables._limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_size
-from qjax.tables._names import default_names, fold, listed, unique_names
+from ._cells import as_text, decimal_mark, read_numbers
+from ._delimited import read_delimited
+from ._layout import HEAD_ROWS, Layout, find_layout
+from ._limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_size
+from ._names import default_names, fold, listed, unique_names
 
 BUILT_IN_TABLES = ("breast-cancer", "wine", "iris", "digits", "diabetes")
 

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from qjax.tables._cells import as_labels, as_numbers, holds_numbers, is_numeric
-from qjax.tables._identifiers import is_whole, names_rows
-from qjax.tables._names import counted, find_column, listed, words
+from ._cells import as_labels, as_numbers, holds_numbers, is_numeric
+from ._identifiers import is_whole, names_rows
+from ._names import counted, find_column, listed, words
 
 Kind = Literal["classes", "numbers"]
 
