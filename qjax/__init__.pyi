@@ -55,3 +55,5 @@ from .selection import train_explicit as train_explicit
 from .simulator import States as States
 from .simulator import reduced_states as reduced_states
 from .simulator import statevector as statevector
+
+__version__: str

@@ -25,6 +25,18 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
         raise ValueError(f"`{name}` must be one of {listed}, got {value!r}.")
 
 
+def check_type(name: str, value: Any, kind: Any, source: str) -> None:
+    """`source` is an example of where the right value comes from."""
+    if not isinstance(value, kind):
+        got = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
+        raise TypeError(f"`{name}` must be a {kind.__name__}, such as `{source}`; got {got}.")
+
+
+def check_key(key: Any) -> None:
+    if not isinstance(key, jax.Array | np.ndarray):
+        raise TypeError(f"`key` must be a JAX key, such as `jax.random.key(0)`; got {key!r}.")
+
+
 def check_finite(name: str, values: Any) -> None:
     """Name the first NaN or infinite entry. Traced values pass."""
     if is_traced(values):

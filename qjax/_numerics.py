@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from qjax._checks import check_key
+
 # Without HIGHEST, a GPU rounds float32 products to three digits.
 einsum = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
 matmul = partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
@@ -57,6 +59,7 @@ def _cos_sin_jvp(primals: tuple, tangents: tuple) -> tuple[tuple, tuple]:
 
 def host_generator(key: jax.Array) -> np.random.Generator:
     """NumPy's random numbers, seeded by a JAX key, for work that stays on the host."""
+    check_key(key)
     return np.random.default_rng(np.asarray(jax.random.key_data(key)))
 
 

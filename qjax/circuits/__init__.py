@@ -2,7 +2,7 @@
 
 from ._angles import FUNCTIONS, Angle, column, parameter, scale
 from ._brickwork import BLOCKS, brickwork
-from ._circuit import Circuit, Params
+from ._circuit import Circuit, Params, check_circuit
 from ._cones import Cone, SubCircuit, gate_cone, light_cone, subcircuit
 from ._gates import GATES, Gate, GateKind, pauli_matrix
 
@@ -18,6 +18,7 @@ __all__ = [
     "Params",
     "SubCircuit",
     "brickwork",
+    "check_circuit",
     "column",
     "gate_cone",
     "light_cone",

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from qjax._checks import as_real, check_count, check_wires
+from qjax._checks import as_real, check_count, check_key, check_type, check_wires
 from qjax._numerics import as_working, real_dtype
 from qjax._static import Static
 
@@ -60,6 +60,7 @@ class Circuit(Static):
 
     def init(self, key: jax.Array, *, spread: float = math.pi, scale: float = 1.0) -> Params:
         """Parameters: "angles" uniform within ±`spread`, and every one of "scales" at `scale`."""
+        check_key(key)
         angles = jax.random.uniform(key, (self.n_parameters,), real_dtype(), -spread, spread)
         return {"angles": angles, "scales": as_working(np.full(self.n_scales, scale))}
 
@@ -105,7 +106,7 @@ class Circuit(Static):
         """`params` in the working precision, if they fit this circuit."""
         if not isinstance(params, Mapping):
             raise TypeError(
-                '`params` must be a dict of "angles" and "scales", as `init(key)` returns; '
+                '`params` must be a dict of "angles" and "scales", as `init(key)` or `fit.params`; '
                 f"got {type(params).__name__}."
             )
         checked = {}
@@ -123,3 +124,7 @@ class Circuit(Static):
             f"Circuit({self.n_qubits} qubits, {len(self.gates)} gates, {self.n_parameters} "
             f"parameters, {self.n_scales} scales, {self.n_features} columns)"
         )
+
+
+def check_circuit(circuit: Any) -> None:
+    check_type("circuit", circuit, Circuit, "kernel.circuit")

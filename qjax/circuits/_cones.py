@@ -9,7 +9,7 @@ import numpy as np
 
 from qjax._checks import check_wires
 
-from ._circuit import Circuit, Params
+from ._circuit import Circuit, Params, check_circuit
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ def light_cone(circuit: Circuit, wires: int | Iterable[int], *, noisy: bool = Fa
     >>> qjax.light_cone(qjax.brickwork(n_qubits=8, depth=2), 0).qubits
     (0, 1, 6, 7)
     """
+    check_circuit(circuit)
     wires = check_wires("wires", wires, circuit.n_qubits)
     return _trace_back(circuit, dict.fromkeys(wires, ""), len(circuit.gates), noisy=noisy)
 

@@ -1,15 +1,16 @@
 """The command line's grammar."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
-from importlib.metadata import version
 from pathlib import Path
+
+from qjax import __version__
 
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="qjax", description="Light-cone feature selection and coreset clustering."
     )
-    parser.add_argument("--version", action="version", version=version("qjax-lightcone"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
     select = commands.add_parser("select", help="rank a table's columns and choose some")

@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from qjax import qaoa
-from qjax._checks import check_choice, check_count
+from qjax._checks import check_choice, check_count, check_key
 
 from ._coresets import METHODS, Coreset, summarize
 from ._rows import WeightedRows, as_weighted_rows
@@ -41,6 +41,7 @@ def bisect(
 
     A centre is the mean of one side of a coreset, unless `lloyd_steps` then moves it.
     """
+    check_key(key)
     solver = solver or Solver()
     solver.check_size(coreset_size)
     check_count("n_clusters", n_clusters)

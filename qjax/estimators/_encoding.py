@@ -63,7 +63,7 @@ class Encoder:
         if _CLASSES.get(name) is not type(value):
             raise TypeError(
                 f"A {name} cannot be saved: loading it would need code from outside qjax. "
-                "Use pickle for a model with classes of your own."
+                "Use pickle for a pipeline, or for a model with classes of your own."
             )
         fitted = {}
         if isinstance(value, BaseEstimator):

@@ -24,7 +24,7 @@ def save(model: Any, path: str | os.PathLike[str], *, metadata: Any = None) -> N
 
     `metadata` is any JSON data; `load_metadata` gives it back.
     """
-    encode, path = Encoder(), Path(path).resolve()
+    encode, path = Encoder(), Path(path).expanduser().resolve()
     manifest = {"format": "qjax", "version": FORMAT_VERSION, "model": encode(model)}
     manifest |= {"circuits": list(encode.circuits.values()), "arrays": len(encode.arrays)}
     if sum(array.nbytes for array in encode.arrays) > _MOST_BYTES // 2:
@@ -63,7 +63,7 @@ def load_metadata(path: str | os.PathLike[str]) -> Any:
 @contextmanager
 def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     damage = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError)
-    with Path(path).open("rb") as file:
+    with Path(path).expanduser().open("rb") as file:
         try:
             archive = zipfile.ZipFile(file)
             if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:

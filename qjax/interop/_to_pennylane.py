@@ -7,7 +7,7 @@ from typing import Any
 import pennylane as qml
 from pennylane.tape import QuantumScript
 
-from qjax.circuits import Circuit, Params
+from qjax.circuits import Circuit, Params, check_circuit
 
 from ._binding import gate_angles, parameter_values, row_values
 
@@ -34,6 +34,7 @@ def to_pennylane(
     circuit: Circuit, params: Params, row: Any = None, *, measurements: Sequence[Any] | None = None
 ) -> QuantumScript:
     """The circuit for one sample, as a tape. It measures the state, unless told otherwise."""
+    check_circuit(circuit)
     leaves = parameter_values(circuit, params) | {"column": row_values(circuit, row)}
     with qml.QueuingManager.stop_recording():
         operations = _operations(circuit, gate_angles(circuit, leaves))
@@ -42,6 +43,8 @@ def to_pennylane(
 
 def pennylane_function(circuit: Circuit) -> Callable[..., None]:
     """The circuit as `apply(x, angles, scales)`, to call and differentiate inside a QNode."""
+
+    check_circuit(circuit)
 
     def apply(x: Any = (), angles: Any = (), scales: Any = ()) -> None:
         counts = circuit.n_features, circuit.n_parameters, circuit.n_scales

@@ -8,7 +8,7 @@ import numpy as np
 from qiskit import QuantumCircuit, qasm3
 from qiskit.circuit import ParameterExpression, ParameterVector
 
-from qjax.circuits import Circuit, Params
+from qjax.circuits import Circuit, Params, check_circuit
 
 from ._binding import gate_angles, parameter_values, row_values
 
@@ -19,6 +19,7 @@ def to_qiskit(circuit: Circuit, params: Params | None = None, row: Any = None) -
     Without `row`, the columns stay symbolic as the vector "x"; without `params`, the angles and
     input scales do, as "theta" and "scale".
     """
+    check_circuit(circuit)
     leaves: dict[str, Any] = {
         "column": ParameterVector("x", circuit.n_features),
         "parameter": ParameterVector("theta", circuit.n_parameters),

@@ -2,7 +2,7 @@
 
 from ._alignment import aligned, aligned_matrix, alignment
 from ._arguments import as_targets, as_weights, encode_labels
-from ._base import Kernel, count_rows, take_rows
+from ._base import Kernel, check_kernel, count_rows, take_rows
 from ._gram import compare_all, embed_on_host, features, gaussian_gram, gram, squared_distances
 from ._noisy import NoisyProjectedKernel
 from ._quantum import KERNELS, CircuitKernel, FidelityKernel, FisherKernel, ProjectedKernel
@@ -28,6 +28,7 @@ __all__ = [
     "as_weights",
     "bloch_gram",
     "bloch_qubits",
+    "check_kernel",
     "compare_all",
     "count_rows",
     "embed_on_host",

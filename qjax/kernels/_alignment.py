@@ -12,7 +12,7 @@ from qjax._numerics import einsum, matmul
 from qjax.simulator import check_fits
 
 from ._arguments import as_targets, as_weights
-from ._base import Kernel, count_rows
+from ._base import Kernel, check_kernel, count_rows
 from ._gram import compare_all
 from ._moments import above_noise, centre_of, moments
 from ._quantum import FidelityKernel
@@ -39,6 +39,7 @@ def alignment(
     >>> step = jax.value_and_grad(lambda params: qjax.alignment(kernel, params, x, y))
     >>> value, gradient = step(kernel.init(jax.random.key(1)))
     """
+    check_kernel(kernel)
     rows, mesh = kernel.prepare(x), as_mesh(devices)
     targets, weights = as_targets(y, count_rows(rows), centered), as_weights(kernel, weights)
     params, rows = kernel.check_params(params), shard_rows(rows, mesh)

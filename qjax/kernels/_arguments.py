@@ -28,7 +28,7 @@ def encode_labels(labels: Any) -> np.ndarray:
 
 def as_targets(y: Any, n_rows: int, centered: bool) -> Array:
     """(N, c), centred if asked, and scaled so that no product overflows."""
-    if not is_traced(y) and (y := np.asarray(y)).dtype.kind in "SU":
+    if not is_traced(y) and _holds_text(y := np.asarray(y)):
         raise ValueError("`y` must be numbers. Pass class labels through `qjax.encode_labels`.")
     values = as_real("y", y)
     if values.ndim not in (1, 2) or len(values) != n_rows:
@@ -44,6 +44,10 @@ def as_targets(y: Any, n_rows: int, centered: bool) -> Array:
         values = values - values.mean(axis=0, keepdims=True)
     largest = abs(values).max()
     return as_working(values / library.where(largest > 0, largest, 1))
+
+
+def _holds_text(values: np.ndarray) -> bool:
+    return values.dtype.kind in "SUO" and any(isinstance(v, str | bytes) for v in values.flat)
 
 
 def as_weights(kernel: Kernel, weights: Any) -> Array:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax._checks import check_finite
+from qjax._checks import check_finite, check_type
 from qjax._numerics import as_working, matmul
 from qjax._static import Static
 from qjax.circuits import Cone
@@ -117,6 +117,10 @@ class _Subset(Kernel):
         owners = self.kernel.term_of_feature
         picks = np.concatenate([np.flatnonzero(owners == term) for term in self.terms])
         return self.kernel.feature_map(params, x)[:, picks]
+
+
+def check_kernel(kernel: Any) -> None:
+    check_type("kernel", kernel, Kernel, "qjax.ProjectedKernel(circuit)")
 
 
 def count_rows(rows: Any) -> int:

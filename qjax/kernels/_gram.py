@@ -10,7 +10,7 @@ from jax import Array
 from qjax.simulator import check_fits, on_cpu
 
 from ._arguments import as_weights
-from ._base import Kernel, count_rows, take_rows
+from ._base import Kernel, check_kernel, count_rows, take_rows
 from ._quantum import FidelityKernel
 
 _FLOATS_IN_A_CHUNK = 1 << 27
@@ -18,6 +18,7 @@ _FLOATS_IN_A_CHUNK = 1 << 27
 
 def features(kernel: Kernel, params: Any, x: Any) -> Array:
     """(N, D): each term's features in turn, unweighted; `kernel.term_sizes` gives the split."""
+    check_kernel(kernel)
     return _features(kernel, kernel.check_params(params), kernel.prepare(x))
 
 
@@ -65,6 +66,7 @@ def gaussian_gram(
 
 
 def _checked(kernel: Kernel, params: Any, x: Any, x2: Any, weights: Any) -> tuple:
+    check_kernel(kernel)
     rows, rows2 = kernel.prepare(x), None if x2 is None else kernel.prepare(x2, "x2")
     shape = count_rows(rows), count_rows(rows if x2 is None else rows2)
     check_fits(2 * shape[0] * shape[1], f"A Gram matrix of shape {shape}", "Use fewer rows.")

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax._checks import check_count, check_wires
+from qjax._checks import check_count, check_type, check_wires
 from qjax._numerics import matmul
 from qjax.circuits import Circuit, Cone, Params, SubCircuit, gate_cone, light_cone
 from qjax.simulator import (
@@ -41,8 +41,7 @@ class CircuitKernel(Kernel):
     rounding_scale = 1.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.circuit, Circuit):
-            raise TypeError(f"`circuit` must be a qjax.Circuit, got {type(self.circuit).__name__}.")
+        check_type("circuit", self.circuit, Circuit, "qjax.brickwork(4, 2)")
 
     @property
     @abstractmethod

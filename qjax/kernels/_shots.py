@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from qjax._checks import as_real, check_count
+from qjax._checks import as_real, check_count, check_key
 from qjax._numerics import as_working, einsum, matmul
 
 from ._arguments import as_weights
@@ -35,6 +35,7 @@ def sample_bloch_vectors(
 
     Qubits are drawn independently, although on a device they share shots.
     """
+    check_key(key)
     n_terms, shots = len(bloch_qubits(kernel)), check_count("shots", shots)
     values = features(kernel, params, x)
     exact = math.sqrt(2) * values.reshape(len(values), n_terms, -1)[..., -3:]

@@ -10,7 +10,7 @@ from jax.sharding import Mesh
 
 from ._alignment import aligned, centred_features, target_norm
 from ._arguments import as_targets, as_weights
-from ._base import Kernel, count_rows
+from ._base import Kernel, check_kernel, count_rows
 from ._moments import moments
 from ._sharding import on_each_device, replicated
 
@@ -41,6 +41,7 @@ def term_alignments(
     kernel: Kernel, params: Any, x: Any, y: Any, *, centered: bool = True
 ) -> np.ndarray:
     """The alignment of each term alone."""
+    check_kernel(kernel)
     rows = kernel.prepare(x)
     targets = as_targets(y, count_rows(rows), centered)
     return overlaps(kernel, kernel.check_params(params), rows, targets, centered).term_alignments()

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from qjax.circuits import Circuit, Cone
+from qjax.circuits import Circuit, Cone, check_circuit
 from qjax.kernels import CircuitKernel
-from qjax.selection import Fit
+from qjax.selection import Fit, check_fit
 
 from ._canvas import canvas
 
@@ -29,6 +29,7 @@ def circuit(
 
     `labels` name the wires, and `columns` give the number to print for each data column.
     """
+    check_circuit(circuit)
     if len(circuit.gates) > _MOST_GATES:
         raise ValueError(f"{len(circuit.gates)} gates are too many to draw. Prune the circuit.")
     times = _times(circuit)
@@ -70,6 +71,7 @@ def pruned_circuit(
     fit: Fit, *, names: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Figure:
     """A fit's circuit, labelled by the original qubits, or by the `names` of the columns."""
+    check_fit(fit)
     if not isinstance(fit.kernel, CircuitKernel):
         raise TypeError("This fit's kernel has no circuit to draw.")
     gates, labels = fit.kernel.circuit, []

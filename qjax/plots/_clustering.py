@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from sklearn.decomposition import PCA
 
 from qjax import qaoa
-from qjax._checks import check_count
+from qjax._checks import check_count, check_type
 from qjax.clustering import Split
 
 from ._canvas import canvas
@@ -27,6 +27,7 @@ def coreset_cut(
 
     More than two columns are shown on the coreset's first two principal components.
     """
+    check_type("split", split, Split, "model.splits_[0]")
     x, coreset = np.asarray(x), split.coreset
     if x.shape[1:] != coreset.points.shape[1:]:
         raise ValueError(f"`x` must have {coreset.points.shape[1]} columns, got shape {x.shape}.")
@@ -61,6 +62,7 @@ def coreset_cut(
 
 def outcome_histogram(split: Split, *, top: int = 12, ax: Axes | None = None) -> Figure:
     """The commonest partitions in the last round's shots, and always the one that was kept."""
+    check_type("split", split, Split, "model.splits_[0]")
     check_count("top", top)
     if not split.rounds:
         raise ValueError("This split has no shots to show: the exact solver found it.")

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from qjax._checks import as_real, check_count
-from qjax.selection import Fit
+from qjax.selection import Fit, check_fit
 
 from ._canvas import canvas, new_figure
 
@@ -48,6 +48,7 @@ def importances(
 
 def term_weights(fit: Fit, *, ax: Axes | None = None) -> Figure:
     """Each term's weight, and its alignment when it stands alone."""
+    check_fit(fit)
     figure, ax = canvas(ax, height=3.2)
     terms = np.arange(fit.kernel.n_terms)
     ax.bar(terms, np.asarray(fit.weights), label="weight λ")

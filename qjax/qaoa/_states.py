@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from qjax._checks import check_count
+from qjax._checks import check_count, check_key
 from qjax.simulator import evolve, max_stored_qubits, sample_bits, to_amplitudes, to_probabilities
 
 from ._depth_one import depth_one_energy
@@ -54,12 +54,15 @@ def state(problem: Problem, gammas: Any, betas: Any) -> Array:
 
 def sample(problem: Problem, gammas: Any, betas: Any, shots: int, *, key: Array) -> Array:
     """Measure every qubit `shots` times. Column i of the (shots, m) bits is variable i."""
+    check_key(key)
     shots = check_count("shots", shots)
     return sample_bits(key, probabilities(problem, gammas, betas), shots)
 
 
 def simulated_sampler(key: Array) -> Sampler:
     """A `Sampler` on the simulator, with fresh shots in every call."""
+
+    check_key(key)
 
     def sampler(problem: Problem, gammas: np.ndarray, betas: np.ndarray, shots: int) -> Array:
         nonlocal key

@@ -2,7 +2,7 @@
 
 from ._descent import Descent, Run, adam, descend, progress_bar
 from ._explicit import ExplicitFit, expectation, train_explicit
-from ._fit import Fit
+from ._fit import Fit, check_fit
 from ._geometry import geometric_difference
 from ._importance import cone_importance, qubit_importance
 from ._labels import class_codes, holds_classes, strata_of, targets_of
@@ -29,6 +29,7 @@ __all__ = [
     "Standardizer",
     "adam",
     "assess",
+    "check_fit",
     "class_codes",
     "cone_importance",
     "descend",

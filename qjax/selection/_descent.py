@@ -11,6 +11,7 @@ import optax
 from jax import Array
 from tqdm.auto import tqdm
 
+from qjax._checks import check_type
 from qjax._numerics import real_dtype
 from qjax.kernels import take_rows
 
@@ -24,6 +25,13 @@ _PROGRAMS_KEPT = 12
 def adam(learning_rate: float) -> optax.GradientTransformation:
     """One object for each rate, because a new optimiser means a new compiled program."""
     return optax.adam(learning_rate)
+
+
+def as_optimizer(optimizer: Any) -> optax.GradientTransformation:
+    if optimizer is None:
+        return adam(0.01)
+    check_type("optimizer", optimizer, optax.GradientTransformation, "optax.adam(0.05)")
+    return optimizer
 
 
 def progress_bar(show: bool, total: int, label: str) -> tqdm:

@@ -13,14 +13,14 @@ import numpy as np
 import optax
 from jax import Array
 
-from qjax._checks import as_real, check_count, check_wires
+from qjax._checks import as_real, check_count, check_key, check_wires
 from qjax._numerics import as_working, matmul
 from qjax._static import Static
-from qjax.circuits import Circuit, Gate, Params
+from qjax.circuits import Circuit, Gate, Params, check_circuit
 from qjax.kernels import count_rows
 from qjax.simulator import Subsystems, as_rows, pauli_expectations
 
-from ._descent import Descent, Run, adam, descend, progress_bar
+from ._descent import Descent, Run, as_optimizer, descend, progress_bar
 
 Observable = str | Mapping[str, float]
 _LONGEST_MEASURED_WORD = 3
@@ -69,12 +69,13 @@ def train_explicit(
     progress: bool = True,
 ) -> ExplicitFit:
     """Minimise the mean of `loss(expectation, y)`; by default with Adam at 0.01."""
+    check_key(key)
     model, coefficients = _parse(circuit, observable)
     rows, targets = model.prepare(x), as_working(as_real("y", y))
     if targets.shape != (count_rows(rows),):
         raise ValueError(f"`y` must have shape ({count_rows(rows)},), got {targets.shape}.")
     batch = batch_size if check_count("batch_size", batch_size) < len(targets) else None
-    descent = Descent(_MeanLoss(model, loss), optimizer or adam(0.01), batch)
+    descent = Descent(_MeanLoss(model, loss), as_optimizer(optimizer), batch)
     params = circuit.check_params(circuit.init(key) if start is None else start)
     with progress_bar(progress, check_count("steps", steps, 0), "steps") as bar:
         run = Run.begin(descent, params, coefficients, key)
@@ -115,6 +116,7 @@ def _as_sum(observable: Observable) -> dict[str, float]:
 
 
 def _parse(circuit: Circuit, observable: Observable) -> tuple[_Words, Array]:
+    check_circuit(circuit)
     if not (terms := _as_sum(observable)):
         raise ValueError("`observable` is empty.")
     model, order = _locate(circuit, tuple(terms))

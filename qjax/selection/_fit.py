@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from qjax._checks import check_type
 from qjax.kernels import Kernel, Overlaps
 from qjax.simulator import States
 
@@ -63,8 +64,15 @@ class Fit:
         """The part of the original data that the kernel reads."""
         if isinstance(x, States):
             return x.on(self.qubits)
-        return (x if isinstance(x, Array) else np.asarray(x))[:, np.array(self.columns, int)]
+        x = x if isinstance(x, Array) else np.asarray(x)
+        if x.ndim != 2 or x.shape[1] <= max(self.columns, default=-1):
+            raise ValueError(f"`x` must have all the original columns, got shape {x.shape}.")
+        return x[:, np.array(self.columns, int)]
 
     def __repr__(self) -> str:
         active = np.count_nonzero(self.weights)
         return f"Fit({self.kernel}, {active} with weight, alignment {self.alignment:.3f})"
+
+
+def check_fit(fit: Any) -> None:
+    check_type("fit", fit, Fit, "selector.fit_")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from qjax.circuits import Cone
-from qjax.kernels import CircuitKernel, Kernel, as_weights
+from qjax.kernels import CircuitKernel, Kernel, as_weights, check_kernel
 
 
 def cone_importance(kernel: Kernel, weights: Any) -> np.ndarray:
@@ -30,6 +30,7 @@ def qubit_importance(kernel: Kernel, weights: Any) -> np.ndarray:
 
 
 def with_circuit(kernel: Kernel) -> CircuitKernel:
+    check_kernel(kernel)
     if not isinstance(kernel, CircuitKernel):
         raise TypeError(
             f"This needs a kernel with a circuit, and {type(kernel).__name__} has none."

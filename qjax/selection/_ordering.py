@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from qjax._checks import check_count
+from qjax._checks import check_count, check_key
 from qjax.kernels import Kernel, alignment
 from qjax.simulator import check_table
 
@@ -44,6 +44,7 @@ def reorder(
     A sort can part columns that belong together, so every order is scored on rows that it was
     not trained on: `held_out=(x, y)`, or by default a random quarter. `options` go to `train`.
     """
+    check_key(key)
     n_features = with_circuit(kernel).n_features
     x, y = np.asarray(check_table(x, n_features)), np.asarray(y)
     split_key, *keys = jax.random.split(key, 1 + check_count("n_orders", n_orders))

@@ -10,7 +10,7 @@ from qjax._numerics import as_working
 from qjax.circuits import subcircuit
 from qjax.kernels import Overlaps
 
-from ._fit import Fit
+from ._fit import Fit, check_fit
 from ._importance import with_circuit
 
 
@@ -26,6 +26,7 @@ def prune(fit: Fit, *, top: int | None = None, share: float | None = None) -> Fi
     >>> small.columns, small.counts["qubits"]
     ((0, 1), 2)
     """
+    check_fit(fit)
     terms = terms_to_keep(fit, top, share)
     kernel = with_circuit(with_circuit(fit.kernel).subset(terms.tolist()))
     part = subcircuit(kernel.circuit, kernel.cones)

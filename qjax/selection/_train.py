@@ -10,7 +10,7 @@ import optax
 from jax import Array
 from jax.sharding import Mesh
 
-from qjax._checks import as_real, check_count
+from qjax._checks import as_real, check_count, check_key
 from qjax._numerics import as_working
 from qjax.kernels import (
     CircuitKernel,
@@ -20,13 +20,14 @@ from qjax.kernels import (
     as_mesh,
     as_targets,
     as_weights,
+    check_kernel,
     count_rows,
     overlaps,
     shard_rows,
 )
 from qjax.simulator import on_cpu
 
-from ._descent import Descent, Run, adam, descend, progress_bar
+from ._descent import Descent, Run, as_optimizer, descend, progress_bar
 from ._fit import Fit
 from ._weights import best_weights
 
@@ -39,32 +40,66 @@ _FLOATS_WORTH_A_COMPILE = 1e9
 
 
 def train(
-    kernel: Kernel, x: Any, y: Any, *, key: Array, start: Fit | Any = None, **options: Any
+    kernel: Kernel,
+    x: Any,
+    y: Any,
+    *,
+    key: Array,
+    start: Fit | Any = None,
+    centered: bool = True,
+    optimizer: optax.GradientTransformation | None = None,
+    steps: int = 500,
+    max_rounds: int = 10,
+    tolerance: float = 1e-3,
+    loss: Loss | None = None,
+    train_scales: bool = True,
+    train_weights: bool = True,
+    batch_size: int | str | None = "auto",
+    devices: Devices = None,
+    progress: bool = True,
 ) -> Fit:
     """Maximise the alignment: `steps` on the angles, then the weights, until it stalls.
 
     Args:
+        y: numbers. Pass more than two classes, or text, through `encode_labels`.
         key: draws the starting angles and any mini-batches.
         start: an earlier `Fit`, or parameters such as `kernel.init(key, spread=1.0)`.
-        centered: whether the alignment is centred. Default True.
-        optimizer: any optax optimiser. Default Adam at 0.01.
-        steps: optimiser steps in a round. Default 500.
-        max_rounds: default 10.
-        tolerance: a round that gains less than this ends the training. Default 1e-3.
+        centered: whether the alignment is centred.
+        optimizer: any optax optimiser, such as `optax.adam(0.05)`. The default is Adam at 0.01.
+        steps: optimiser steps in a round.
+        max_rounds: the most rounds of steps and weights.
+        tolerance: a round that gains less than this ends the training.
         loss: `loss(kernel, params, x, y, weights)`, to minimise in place of minus the alignment.
-        train_scales: False holds the input scales. Default True.
-        train_weights: False holds the weights. Default True.
-        batch_size: rows in a step. The default, "auto", takes 512 where a step on all would be
-            slow; None takes all. The weight step always reads every row.
+        train_scales: False holds the input scales.
+        train_weights: False holds the weights.
+        batch_size: rows in a step. "auto" takes 512 where a step on all would be slow; None takes
+            all. The weight step always reads every row.
         devices: a count, "all" or a list of devices to share the rows.
-        progress: whether to show a bar on a terminal. Default True.
+        progress: whether to show a bar on a terminal.
 
     >>> x, y = qjax.datasets.parity(jax.random.key(0), n_rows=80, n_features=4)
     >>> kernel = qjax.ProjectedKernel(qjax.brickwork(n_qubits=4, depth=1))
     >>> qjax.train(kernel, x, y, key=jax.random.key(1)).alignment > 0.99
     True
     """
-    return sweep(kernel, x, y, keys=[key], starts=[start], **options)[0]
+    return sweep(
+        kernel,
+        x,
+        y,
+        keys=[key],
+        starts=[start],
+        centered=centered,
+        optimizer=optimizer,
+        steps=steps,
+        max_rounds=max_rounds,
+        tolerance=tolerance,
+        loss=loss,
+        train_scales=train_scales,
+        train_weights=train_weights,
+        batch_size=batch_size,
+        devices=devices,
+        progress=progress,
+    )[0]
 
 
 def sweep(
@@ -87,8 +122,10 @@ def sweep(
     progress: bool = True,
 ) -> list[Fit]:
     """`train` once for each of `keys`, with all the optimiser steps in one vmapped program."""
+    check_kernel(kernel)
     steps, max_rounds = check_count("steps", steps, 0), check_count("max_rounds", max_rounds)
-    rows, mesh, keys = kernel.prepare(x), as_mesh(devices), list(keys)
+    rows, mesh, keys = kernel.prepare(x), as_mesh(devices), _as_keys(keys)
+    optimizer = as_optimizer(optimizer)
     n_rows = count_rows(rows)
     targets = as_targets(y, n_rows, centered)
     loss_targets = targets if loss is None else as_working(as_real("y", y))
@@ -122,7 +159,7 @@ def sweep(
         if loss is None and isinstance(rows, Array):
             floats = kernel.cost(rows) * steps * (batch_size or n_rows) * len(fits)
             terms = _terms_to_run(terms, [fit.weights for fit in fits], floats / kernel.n_terms)
-        descent = Descent(objective(terms), optimizer or adam(0.01), batch_size, train_scales)
+        descent = Descent(objective(terms), optimizer, batch_size, train_scales)
         runs = [
             Run.begin(
                 descent, fit.params, np.asarray(fit.weights)[terms], jax.random.fold_in(key, number)
@@ -147,6 +184,14 @@ def assess(kernel: Kernel, params: Any, x: Any, y: Any, *, weights: Any = None) 
     problem = overlaps(kernel, fit.params, rows, as_targets(y, count_rows(rows), True), True)
     weights = best_weights(kernel, problem) if weights is None else weights
     return replace(fit, weights=as_weights(kernel, weights), overlaps=problem)
+
+
+def _as_keys(keys: Any) -> list[Array]:
+    if getattr(keys, "shape", None) == () or not (keys := list(keys)):
+        raise ValueError("`keys` must be one or more keys, such as `jax.random.split(key, 5)`.")
+    for key in keys:
+        check_key(key)
+    return keys
 
 
 def _rows_in_a_step(kernel: Kernel, n_rows: int, batch_size: Any) -> int | None:

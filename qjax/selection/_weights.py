@@ -14,6 +14,7 @@ from qjax.kernels import (
     Overlaps,
     as_mesh,
     as_targets,
+    check_kernel,
     count_rows,
     overlaps,
     shard_rows,
@@ -31,6 +32,7 @@ def solve_weights(
     Of identical terms, the one with the smallest cone gets the weight. If no term aligns at
     all, the weights are uniform.
     """
+    check_kernel(kernel)
     rows, mesh = kernel.prepare(x), as_mesh(devices)
     targets = as_targets(y, count_rows(rows), centered)
     params, rows = kernel.check_params(params), shard_rows(rows, mesh)

@@ -10,7 +10,7 @@ from jax import Array
 
 from qjax._checks import check_wires
 from qjax._numerics import matmul
-from qjax.circuits import Circuit, Params
+from qjax.circuits import Circuit, Params, check_circuit
 
 from ._density import paulis_to_density
 from ._inputs import Amplitudes, ConeStates, Rows, as_amplitudes, as_rows, as_table
@@ -25,6 +25,7 @@ def statevector(circuit: Circuit, params: Params, x: Any) -> Array:
     >>> abs(qjax.statevector(flip, {}, [[np.pi]])).round(3)
     Array([[0., 0., 1., 0.]], dtype=float32)
     """
+    check_circuit(circuit)
     given = isinstance(x, States)
     rows = as_amplitudes(circuit, x).values if given else as_table(x, circuit.n_features)
     return _statevector(circuit, circuit.check_params(params), rows, given)
@@ -44,6 +45,7 @@ def reduced_states(circuit: Circuit, params: Params, x: Any, wires: int | Iterab
     >>> qjax.reduced_states(circuit, circuit.init(jax.random.key(0)), np.ones((5, 100)), 7).shape
     (5, 2, 2)
     """
+    check_circuit(circuit)
     subsystems = (check_wires("wires", wires, circuit.n_qubits),)
     rows = as_rows(circuit, subsystems, x)
     return _reduced_states(circuit, subsystems, circuit.check_params(params), rows)
