@@ -27,15 +27,17 @@ def _features(kernel: Kernel, params: Any, rows: Any) -> Array:
     return Kernel.embed(kernel, params, rows)
 
 
-def embed_on_host(kernel: Kernel, params: Any, rows: Any, *, features: bool = False) -> np.ndarray:
-    """`kernel.embed`, or the `features`, in chunks: any number of rows shares one program."""
+def embed_on_host(
+    kernel: Kernel, params: Any, rows: Any, *, features: bool = False, keep: Any = slice(None)
+) -> np.ndarray:
+    """The columns `keep` of `kernel.embed`, or of the `features`. Row counts share one program."""
     embed = _features if features and isinstance(kernel, FidelityKernel) else _embed
     size = max(min(256 if on_cpu() else 4096, _FLOATS_IN_A_CHUNK // kernel.cost(rows)), 1)
     rows, n_rows = jax.device_get(rows), count_rows(rows)
     result = np.empty(0)
     for start in range(0, n_rows, size):
         index = np.minimum(np.arange(start, start + size), n_rows - 1)
-        chunk = np.asarray(embed(kernel, params, take_rows(rows, index)))
+        chunk = np.asarray(embed(kernel, params, take_rows(rows, index)))[:, keep]
         result = result if start else np.empty((n_rows, chunk.shape[1]), chunk.dtype)
         result[start : start + size] = chunk[: n_rows - start]
     return result

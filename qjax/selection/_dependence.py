@@ -39,14 +39,14 @@ def redraw_columns(
     active = np.flatnonzero(weights)
 
     def features(rows: np.ndarray) -> np.ndarray:
-        return embed_on_host(kernel, fit.params, rows, features=True)[:, active]
+        return embed_on_host(kernel, fit.params, rows, features=True, keep=active)
 
     evidence = Evidence(np.zeros(n_columns), np.zeros(n_columns))
     inputs, factors = features(x), np.sqrt(weights[active])
     if not (spread := np.linalg.norm(inputs.std(axis=0, dtype=float) * factors)):
         return evidence
     factors /= spread
-    ridge = RidgeCV(_PENALTIES * len(x)).fit(inputs * factors, targets)
+    ridge = RidgeCV(_PENALTIES * len(x), gcv_mode="svd").fit(inputs * factors, targets)
     slopes = (np.atleast_2d(ridge.coef_) * factors).T
     original = features(x_test)
     errors = original @ slopes + ridge.intercept_ - test_targets
@@ -56,11 +56,12 @@ def redraw_columns(
         effects = [reads[:, columns].multiply(slope[:, None]).tocsc() for slope in slopes.T]
         redrawn = np.tile(x_test, (_REDRAWS, 1))
         redrawn[:, columns] = x[random.integers(len(x), size=len(redrawn))][:, columns]
-        change = features(redrawn) - np.tile(original, (_REDRAWS, 1))
         rises = np.zeros((_REDRAWS, len(x_test), len(columns)))
-        for effect, error in zip(effects, errors.T, strict=True):
-            shift = (change @ effect).reshape(rises.shape)
-            rises += shift * (shift + 2 * error[:, None])
+        for rise, values in zip(rises, np.split(features(redrawn), _REDRAWS), strict=True):
+            change = np.asfortranarray(values - original, float)  # as a sparse product reads it
+            for effect, error in zip(effects, errors.T, strict=True):
+                shift = change @ effect
+                rise += shift * (shift + 2 * error[:, None])
         evidence.rise[columns] = rises.mean(axis=0).sum(axis=0)
         evidence.variance[columns] = (1 + 1 / _REDRAWS) * rises.var(axis=0, ddof=1).sum(axis=0)
     return evidence
