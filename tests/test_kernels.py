@@ -186,3 +186,18 @@ def test_a_cone_too_wide_names_its_width():
 def test_fisher_kernel_needs_a_trainable_gate():
     with pytest.raises(ValueError, match="trainable rotation"):
         FisherKernel(Circuit(1, [Gate("ry", 0, column(0))]))
+
+
+@pytest.mark.parametrize(("kind", "depth"), [(qjax.ProjectedKernel, 4), (qjax.FisherKernel, 2)])
+def test_the_layout_for_accelerators(kind, depth, float64, monkeypatch):
+    """Wide products and plain derivative rules. No other test has this circuit in its cache."""
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    jax.clear_caches()
+    circuit = qjax.brickwork(8, depth, n_features=7, ring=False)
+    kernel = kind(circuit).subset([4] if depth == 4 else [3, 40, 44])
+    params, x = oracle.inputs(circuit, 5)
+    assert all(getattr(batch.operation, "first", True) for batch in kernel.plan.batches)
+    expected = oracle.term_grams(kernel, params, x).mean(axis=0)
+    np.testing.assert_allclose(qjax.gram(kernel, params, x), expected, atol=1e-10)
+    oracle.assert_gradient(lambda point: qjax.alignment(kernel, point, x, x[:, 0]), params)
+    jax.clear_caches()
