@@ -27,6 +27,7 @@ from ._schedule import (
 
 Subsystems = tuple[tuple[int, ...], ...]
 _WIDEST_REGISTER = 40  # past this, not worth scheduling as an alternative
+_WIDTH_WORTH_A_SHAPE = 4
 _cached = lru_cache(maxsize=64)
 
 
@@ -101,12 +102,15 @@ def generator_plan(circuit: Circuit, cones: tuple[Cone, ...]) -> Plan:
         for step in fuse(circuit, map(Move, range(len(circuit.gates))))
         for move in step.moves
     }
-    # The terms of one block run on their joint cone: fewer shapes compile much sooner.
-    joint: dict[Step, list[Cone]] = {}
+    # The terms of one block run on their joint cone: fewer shapes compile much sooner. Where a few
+    # terms were picked to save time, each keeps its own, unless it is tiny.
+    few = 2 * len(cones) < sum(bool(gate.indices("parameter")) for gate in circuit.gates)
+    joint: dict[tuple, list[Cone]] = {}
     for cone in cones:
-        joint.setdefault(block_of[cone.gates[-1]], []).append(cone)
+        own = cone.qubits if few and cone.width >= _WIDTH_WORTH_A_SHAPE else ()
+        joint.setdefault((block_of[cone.gates[-1]], own), []).append(cone)
     planner, outputs = Planner(circuit, AMPLITUDES), {}
-    for block, members in joint.items():
+    for (block, _), members in joint.items():
         ends = {cone.gates[-1]: cone.qubits for cone in members}
         gates = {position for cone in members for position in cone.gates}
         inside = [move.position for move in block.moves if move.position in gates]
