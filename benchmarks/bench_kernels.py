@@ -15,6 +15,7 @@ from benchmarks.steps import beside, problem, step_of
 
 PROJECTED_SIZES = [(8, 3, 80), (12, 3, 80), (32, 3, 2048), (16, 5, 256), (100, 3, 10240)]
 FISHER_SIZES = [(8, 3, 80), (16, 3, 512)]
+ROUND = 500  # the default number of steps
 
 
 def against_cones(kind: Any, baseline: Any, sizes: list) -> pd.DataFrame:
@@ -27,22 +28,21 @@ def against_cones(kind: Any, baseline: Any, sizes: list) -> pd.DataFrame:
 
 
 def sparse_training(n: int, depth: int, n_rows: int) -> dict[str, Any]:
-    """A step of `train` once the weight step has run, by the difference of two run lengths."""
+    """A step of `train` once the weights are sparse: a round, less a round with no steps."""
     kernel, key = qjax.FisherKernel(qjax.brickwork(n, depth)), jax.random.key(0)
     _, x, y = arguments = problem(kernel, n_rows)
     train = partial(qjax.train, kernel, x, y, key=key, max_rounds=1, progress=False)
     fit = train(steps=100)
-    fewer = 80_000 // n_rows  # enough steps that `train` skips the terms with no weight
-    calls = [
-        lambda steps=steps: train(start=fit, steps=steps).params for steps in (fewer, 2 * fewer)
-    ]
+    calls = [lambda steps=steps: train(start=fit, steps=steps).params for steps in (0, ROUND)]
     if installed("tensorcircuit"):
         calls.append(step_of(peers.tensorcircuit_fisher(n, depth), arguments))
-    short, long, *peer = measure_in_turns(calls, turns=2)
-    seconds = (long.seconds - short.seconds) / fewer
+    no_steps, whole, *peer = measure_in_turns(calls)
+    seconds = (whole.seconds - no_steps.seconds) / ROUND
     row = {"qubits, depth, rows": f"{n}, {depth}, {n_rows}", "terms": kernel.n_terms}
     row |= {"with weight": np.count_nonzero(fit.weights), "qjax ms": 1e3 * seconds}
-    return row | {"times as fast": peer[0].seconds / seconds} if peer else row
+    for baseline in peer:
+        row |= {"peer ms": 1e3 * baseline.seconds, "times as fast": baseline.seconds / seconds}
+    return row
 
 
 def run(options: Options) -> Tables:
