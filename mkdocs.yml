@@ -30,6 +30,7 @@ nav:
   - scaling.md
   - papers.md
   - performance.md
+  - timings.md
   - file-format.md
   - limits.md
   - architecture.md
