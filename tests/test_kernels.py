@@ -201,3 +201,15 @@ def test_the_layout_for_accelerators(kind, depth, float64, monkeypatch):
     np.testing.assert_allclose(qjax.gram(kernel, params, x), expected, atol=1e-10)
     oracle.assert_gradient(lambda point: qjax.alignment(kernel, point, x, x[:, 0]), params)
     jax.clear_caches()
+
+
+def test_fisher_terms_of_one_block_are_not_joined_into_a_wider_cone():
+    gates = [qjax.Gate("ry", wire, qjax.column(wire)) for wire in range(8)]
+    gates += [qjax.Gate("cx", pair) for pair in [(0, 1), (1, 2), (2, 3), (7, 6), (6, 5), (5, 4)]]
+    gates += [qjax.Gate("rx", wire, qjax.column(wire)) for wire in (3, 4)]
+    gates += [qjax.Gate("ry", wire, qjax.parameter(wire - 3)) for wire in (3, 4)]
+    kernel = qjax.FisherKernel(qjax.Circuit(8, [*gates, qjax.Gate("cz", (3, 4))]))
+    assert max(batch.entries for batch in kernel.plan.batches) == 2 * 2**4
+    params, x = oracle.inputs(kernel.circuit, 3)
+    expected = oracle.term_grams(kernel, params, x).mean(axis=0)
+    np.testing.assert_allclose(qjax.gram(kernel, params, x), expected, atol=1e-5)

@@ -102,13 +102,14 @@ def generator_plan(circuit: Circuit, cones: tuple[Cone, ...]) -> Plan:
         for step in fuse(circuit, map(Move, range(len(circuit.gates))))
         for move in step.moves
     }
-    # The terms of one block run on their joint cone: fewer shapes compile much sooner. Where a few
-    # terms were picked to save time, each keeps its own, unless it is tiny.
     few = 2 * len(cones) < sum(bool(gate.indices("parameter")) for gate in circuit.gates)
-    joint: dict[tuple, list[Cone]] = {}
+    of_block: dict[Step, list[Cone]] = {}
     for cone in cones:
-        own = cone.qubits if few and cone.width >= _WIDTH_WORTH_A_SHAPE else ()
-        joint.setdefault((block_of[cone.gates[-1]], own), []).append(cone)
+        of_block.setdefault(block_of[cone.gates[-1]], []).append(cone)
+    joint: dict[tuple, list[Cone]] = {}
+    for block, fellows in of_block.items():
+        for cone in fellows:
+            joint.setdefault((block, _host_qubits(cone, fellows, few)), []).append(cone)
     planner, outputs = Planner(circuit, AMPLITUDES), {}
     for (block, _), members in joint.items():
         ends = {cone.gates[-1]: cone.qubits for cone in members}
@@ -133,6 +134,16 @@ def generator_plan(circuit: Circuit, cones: tuple[Cone, ...]) -> Plan:
                     whole, filter(ends[position].__contains__, whole.wires)
                 )
     return planner.finish((outputs[cone.gates[-1]] for cone in cones), max(c.width for c in cones))
+
+
+def _host_qubits(cone: Cone, fellows: list[Cone], few: bool) -> tuple[int, ...]:
+    """Where a Fisher term runs: in its block's widest cone that holds its own; tiny ones together.
+
+    Fewer shapes compile much sooner. If `few` terms were picked to save time, each keeps its own.
+    """
+    hosts = [cone] if few else [other for other in fellows if {*cone} <= {*other}]
+    widest = max(hosts, key=len)
+    return widest.qubits if widest.width >= _WIDTH_WORTH_A_SHAPE else ()
 
 
 class Observables(NamedTuple):
