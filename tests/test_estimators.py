@@ -182,3 +182,11 @@ def test_a_target_that_is_constant_in_one_fold():
     model = LightConeRegressor(depth=1, steps=10, random_state=0).fit(x, y)
     assert len(model.members_) == 5
     np.testing.assert_allclose(model.predict(x).mean(), y.mean(), atol=0.01)
+
+
+@pytest.mark.parametrize("kind", [qjax.FidelityKernel, qjax.ProjectedKernel])
+def test_an_undefined_angle_is_refused(kind):
+    kernel = kind(qjax.Circuit(1, [qjax.Gate("ry", 0, qjax.column(0).apply("log"))]))
+    x = np.random.default_rng(0).normal(size=(20, 1))
+    with pytest.raises(ValueError, match="angle expression"):
+        LightConeRegressor(kernel, steps=0).fit(x, x[:, 0])

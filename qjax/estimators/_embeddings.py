@@ -9,6 +9,7 @@ from jax import Array
 from sklearn.metrics.pairwise import euclidean_distances
 
 from qjax.kernels import (
+    NAN_FEATURES,
     FidelityKernel,
     Kernel,
     aligned_matrix,
@@ -53,6 +54,8 @@ class Embedding:
         kernel, params = self.kernel.without_constants(), self.kernel.check_params(self.params)
         rows = kernel.prepare(x[:, self.columns])
         embedded = embed_on_host(kernel, params, rows, features=features)
+        if not np.isfinite(embedded).all():  # the machines do not check their Gram matrices
+            raise ValueError(NAN_FEATURES)
         if isinstance(kernel, FidelityKernel):
             return embedded
         factors = np.sqrt(self.weights[kernel.term_of_feature]).astype(embedded.dtype)

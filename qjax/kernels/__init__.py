@@ -8,10 +8,11 @@ from ._noisy import NoisyProjectedKernel
 from ._quantum import KERNELS, CircuitKernel, FidelityKernel, FisherKernel, ProjectedKernel
 from ._sharding import Devices, as_mesh, on_each_device, replicated, shard_rows
 from ._shots import bloch_gram, bloch_qubits, sample_bloch_vectors
-from ._terms import Overlaps, overlaps, term_alignments
+from ._terms import NAN_FEATURES, Overlaps, overlaps, term_alignments
 
 __all__ = [
     "KERNELS",
+    "NAN_FEATURES",
     "CircuitKernel",
     "Devices",
     "FidelityKernel",

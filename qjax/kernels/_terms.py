@@ -14,6 +14,7 @@ from ._base import Kernel, check_kernel, count_rows
 from ._moments import moments
 from ._sharding import on_each_device, replicated
 
+NAN_FEATURES = "The features hold NaN. Is every angle expression defined on the data?"
 _FLOATS_IN_A_BLOCK = 1 << 24
 _MOST_FEATURES_IN_A_COVARIANCE = 12_000
 
@@ -53,7 +54,7 @@ def overlaps(
     """In float64 on the host, by whichever of the features or the rows is cheaper to pair up."""
     found = _overlaps(kernel, params, rows, targets, centered, mesh)
     if not np.isfinite(found.with_target).all():
-        raise ValueError("The features hold NaN. Is every angle expression defined on the data?")
+        raise ValueError(NAN_FEATURES)
     return found
 
 
