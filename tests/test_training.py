@@ -170,3 +170,13 @@ def test_an_undefined_angle_is_an_error():
     )
     with pytest.raises(ValueError, match="defined on the data"):
         qjax.train(kernel, 2 * X[:, :1], Y, key=KEY, steps=2)
+
+
+def test_accumulating_equal_gradients_is_one_step():
+    key, kernel = jax.random.key(0), qjax.ProjectedKernel(qjax.brickwork(2, 1))
+    x, y = qjax.datasets.parity(key, 20, n_features=2)
+    plain, accumulated = (
+        qjax.train(kernel, x, y, key=key, optimizer=optimizer, steps=steps, max_rounds=1)
+        for optimizer, steps in ((optax.sgd(0.1), 1), (optax.MultiSteps(optax.sgd(0.1), 2), 2))
+    )
+    np.testing.assert_allclose(accumulated.params["angles"], plain.params["angles"], atol=1e-6)

@@ -11,7 +11,6 @@ import optax
 from jax import Array
 from tqdm.auto import tqdm
 
-from qjax._checks import check_type
 from qjax._numerics import real_dtype
 from qjax.kernels import take_rows
 
@@ -30,7 +29,11 @@ def adam(learning_rate: float) -> optax.GradientTransformation:
 def as_optimizer(optimizer: Any) -> optax.GradientTransformation:
     if optimizer is None:
         return adam(0.01)
-    check_type("optimizer", optimizer, optax.GradientTransformation, "optax.adam(0.05)")
+    # By its methods, because `optax.MultiSteps` is no GradientTransformation.
+    if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
+        raise TypeError(
+            f"`optimizer` must come from optax, such as `optax.adam(0.05)`; got {optimizer!r}."
+        )
     return optimizer
 
 
