@@ -26,9 +26,8 @@ def imported_modules(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            base = (
-                ".".join(["qjax", path.parent.name][: 3 - node.level]) + "." if node.level else ""
-            )
+            parents = path.relative_to(ROOT.parent).parts[: -node.level]
+            base = ".".join(parents) + "." if node.level else ""
             yield from (f"{base}{node.module or ''}.{alias.name}" for alias in node.names)
 
 
@@ -38,7 +37,7 @@ def test_every_package_has_a_layer():
 
 @pytest.mark.parametrize("package", ROW)
 def test_a_package_imports_only_from_the_rows_above(package):
-    for path in (ROOT / package).glob("*.py"):
+    for path in (ROOT / package).rglob("*.py"):
         for module in imported_modules(path):
             top, second, *_ = [*module.split("."), "cli"]  # all of qjax counts as the last row
             assert package == "interop" or not top.startswith(("qiskit", "pennylane")), path

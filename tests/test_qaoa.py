@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from qjax import qaoa
-from qjax.simulator._sampling import sample_bits
+from qjax.simulator.register._sampling import sample_bits
 
 
 def random_ising(n_qubits, fields=False, seed=0):

@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 import qjax
 from qjax import Circuit, FisherKernel, Gate, ProjectedKernel, brickwork, column
 from qjax.kernels import Overlaps
-from qjax.selection._weights import best_weights
+from qjax.selection.training import best_weights
 from tests import oracle
 
 KEY = jax.random.key(0)
@@ -153,7 +153,7 @@ def test_skipping_terms_without_weight_changes_nothing(monkeypatch):
     options = {"key": KEY, "steps": 20, "max_rounds": 2}
     full = qjax.train(KERNEL, X, Y, **options)
     assert np.count_nonzero(full.weights) < KERNEL.n_terms
-    monkeypatch.setattr("qjax.selection._train._FLOATS_WORTH_A_COMPILE", 0)
+    monkeypatch.setattr("qjax.selection.training._train._FLOATS_WORTH_A_COMPILE", 0)
     np.testing.assert_allclose(qjax.train(KERNEL, X, Y, **options).history, full.history, atol=1e-4)
 
 

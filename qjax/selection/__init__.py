@@ -1,8 +1,5 @@
 """Training, weights, importance, ordering, pruning and diagnostics."""
 
-from ._descent import Descent, Run, adam, descend, progress_bar
-from ._explicit import ExplicitFit, expectation, train_explicit
-from ._fit import Fit, check_fit
 from ._geometry import geometric_difference
 from ._importance import cone_importance, qubit_importance
 from ._labels import class_codes, holds_classes, strata_of, targets_of
@@ -13,8 +10,22 @@ from ._scaling import Standardizer
 from ._screening import Interaction, Screening, screen
 from ._select import select_by_cones, select_by_tests, start_params, train_briefly
 from ._svm import Fold, svm_scores
-from ._train import assess, sweep, train
-from ._weights import solve_weights
+from .training import (
+    Descent,
+    ExplicitFit,
+    Fit,
+    Run,
+    adam,
+    assess,
+    check_fit,
+    descend,
+    expectation,
+    progress_bar,
+    solve_weights,
+    sweep,
+    train,
+    train_explicit,
+)
 
 __all__ = [
     "Descent",

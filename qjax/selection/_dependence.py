@@ -9,7 +9,7 @@ from sklearn.linear_model import RidgeCV
 
 from qjax.kernels import Kernel, embed_on_host
 
-from ._fit import Fit
+from .training import Fit
 
 _REDRAWS = 16
 _PENALTIES = np.logspace(-6, 1, 15)  # against features of total variance 1

@@ -11,9 +11,8 @@ from qjax._checks import check_count, check_key
 from qjax.kernels import Kernel, alignment
 from qjax.simulator import check_table
 
-from ._fit import Fit
 from ._importance import cone_importance, with_circuit
-from ._train import train
+from .training import Fit, train
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from qjax._numerics import as_working
 from qjax.circuits import subcircuit
 from qjax.kernels import Overlaps
 
-from ._fit import Fit, check_fit
 from ._importance import with_circuit
+from .training import Fit, check_fit
 
 
 def prune(fit: Fit, *, top: int | None = None, share: float | None = None) -> Fit:

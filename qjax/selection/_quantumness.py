@@ -14,7 +14,6 @@ from qjax.circuits import Circuit, brickwork
 from qjax.kernels import Kernel, ProjectedKernel, features, gram
 from qjax.simulator import States, check_table
 
-from ._fit import Fit
 from ._geometry import geometric_difference
 from ._importance import with_circuit
 from ._labels import class_codes, holds_classes, targets_of
@@ -22,6 +21,7 @@ from ._prune import terms_to_keep
 from ._scaling import Standardizer
 from ._select import train_briefly
 from ._svm import Fold, svm_predictions, svm_scores
+from .training import Fit
 
 _FOLDS, _INNER_FOLDS = 5, 3
 _MOST_ROWS = 1000

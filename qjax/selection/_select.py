@@ -12,13 +12,11 @@ from qjax._numerics import host_generator
 from qjax.kernels import CircuitKernel, Kernel, alignment
 
 from ._dependence import Evidence, redraw_columns
-from ._descent import adam, progress_bar
-from ._fit import Fit
 from ._importance import cone_importance
 from ._scaling import Standardizer
 from ._screening import screen
 from ._svm import Fold
-from ._train import train
+from .training import Fit, adam, progress_bar, train
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,6 @@
 """Static plans for gate lists, and the jitted code that runs them."""
 
 from ._inputs import Rows, as_rows, as_table, check_table
-from ._layers import (
-    evolve,
-    index_bits,
-    max_stored_qubits,
-    quadratic_table,
-    to_amplitudes,
-    to_probabilities,
-)
 from ._memory import check_fits, device_bytes, on_cpu
 from ._plan import Plan
 from ._programs import (
@@ -19,10 +11,18 @@ from ._programs import (
     state_plan,
     subsystem_cones,
 )
-from ._sampling import sample_bits
 from ._simulate import pauli_expectations, reduced_states, statevector
 from ._states import States
 from ._tiles import split_rows
+from .register._diagonal_layers import (
+    evolve,
+    index_bits,
+    max_stored_qubits,
+    quadratic_table,
+    to_amplitudes,
+    to_probabilities,
+)
+from .register._sampling import sample_bits
 
 __all__ = [
     "Plan",

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ._layers import index_bits
+from ._diagonal_layers import index_bits
 
 _BRANCHES = 64
 

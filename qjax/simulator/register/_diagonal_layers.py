@@ -19,7 +19,7 @@ from jax import Array, lax
 
 from qjax._numerics import cos_sin, einsum, matmul, real_dtype
 
-from ._memory import device_bytes, on_cpu
+from .._memory import device_bytes, on_cpu
 
 Planes = tuple[Array, Array]
 

@@ -1,0 +1,1 @@
+"""The whole register: blocks, diagonal layers, the adjoint gradient and sampling."""
