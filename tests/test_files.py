@@ -1,16 +1,28 @@
+import inspect
+import io
 import json
+import subprocess
+import sys
 import zipfile
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import jax
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.datasets import load_iris
 
 import qjax
+from qjax.estimators.files._migrations import _RECORD_OF_CLASS, FORMAT_VERSION, MIGRATIONS
+from qjax.estimators.files._records import NOT_SAVED, RECORDS, record_name
 from tests import oracle
 from tests.test_training import KERNEL, KEY, Waves, X, Y
 
+RELEASED = Path(__file__).parent / "saved" / "v1"
+EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+ROWS = pd.DataFrame(EXPECTED["rows"], columns=EXPECTED["columns"])
 IRIS = load_iris(as_frame=True)
 NAMES = pd.Series(IRIS.target_names[IRIS.target])
 
@@ -23,6 +35,96 @@ def path(tmp_path):
 def reloaded(model, path):
     qjax.save(model, path)
     return qjax.load(path)
+
+
+def gram_of(fit):
+    return qjax.gram(fit.kernel, fit.params, ROWS.to_numpy(), weights=fit.weights)
+
+
+CALLS = {
+    "classifier": lambda model: model.predict_proba(ROWS),
+    "regressor": lambda model: model.predict(ROWS),
+    "explicit": lambda model: model.predict(ROWS.to_numpy()),
+    **dict.fromkeys(("features", "selector", "kmeans"), lambda model: model.transform(ROWS)),
+    **dict.fromkeys(("fit-projected", "fit-fisher", "fit-fidelity", "fit-noisy"), gram_of),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_released_file_gives_what_it_gave_and_can_be_saved_again(name, path):
+    model = qjax.load(RELEASED / f"{name}.qjax")
+    np.testing.assert_allclose(CALLS[name](model), EXPECTED[name], atol=1e-4)
+    np.testing.assert_array_equal(CALLS[name](reloaded(model, path)), CALLS[name](model))
+    record = RECORDS[record_name(model)]
+    assert all(hasattr(model, record.in_code(attribute)) for attribute in record.fitted)
+
+
+def test_the_released_commands_model_predicts_what_it_did(capsys):
+    from qjax.cli import main
+
+    main(["predict", str(RELEASED / "command-model.qjax"), str(RELEASED / "command-rows.csv")])
+    printed = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    expected = pd.read_csv(RELEASED / "command-expected.csv")
+    pd.testing.assert_frame_equal(printed, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_a_record_lists_every_argument_of_its_class(name):
+    record = RECORDS[name]
+    arguments = set(inspect.signature(record.kind).parameters) - set(NOT_SAVED)
+    assert set(map(record.in_code, record.fields)) == arguments
+
+
+def test_every_released_version_and_record_has_a_migration():
+    assert list(MIGRATIONS) == list(range(1, FORMAT_VERSION))
+    assert set(_RECORD_OF_CLASS.values()) <= set(RECORDS)
+
+
+@dataclass
+class Summary:
+    rows: np.ndarray
+    weights: np.ndarray
+
+
+def test_a_file_outlives_the_names_of_a_class_and_its_fields(path, monkeypatch):
+    qjax.save(qjax.clustering.Coreset([[1.0], [2.0]], [3, 4]), path)
+    renamed = replace(
+        RECORDS["coreset"], location=f"{__name__}:Summary", renamed={"points": "rows"}
+    )
+    with monkeypatch.context() as patch:
+        patch.setitem(RECORDS, "coreset", renamed)
+        summary = qjax.load(path)
+        assert isinstance(summary, Summary) and summary.rows.tolist() == [[1], [2]]
+        qjax.save(summary, path)
+    assert qjax.load(path).points.tolist() == [[1], [2]]
+
+
+def test_scikit_learns_settings_survive(path):
+    model = qjax.load(RELEASED / "kmeans.qjax").set_output(transform="pandas")
+    with sklearn.config_context(enable_metadata_routing=True):
+        model.set_fit_request(sample_weight="mass")
+    copy = reloaded(model, path)
+    pd.testing.assert_frame_equal(copy.transform(ROWS), model.transform(ROWS))
+    assert copy.get_metadata_routing().fit.requests == {"sample_weight": "mass"}
+
+
+def test_an_angle_of_thousands_of_terms(path):
+    angle = reloaded(sum(map(qjax.column, range(1, 5000)), qjax.column(0)), path)
+    for index in range(4999, 0, -1):
+        assert angle.op == "+" and angle.args[1] == qjax.column(index)
+        angle = angle.args[0]
+    assert angle == qjax.column(0)
+    circuit = qjax.Circuit(1, [qjax.Gate("ry", 0, sum(map(qjax.column, range(200))))])
+    assert reloaded(circuit, path) == circuit
+
+
+def test_loading_imports_only_what_the_file_needs():
+    script = f"""
+import sys, qjax
+qjax.load({str(RELEASED / "classifier.qjax")!r})
+assert not {{"qjax.clustering", "qjax.qaoa", "qjax.interop"}} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_circuits_and_kernels(path):
@@ -59,6 +161,8 @@ def test_a_pruned_fit(path):
 def test_estimators_come_back_whole(model, y, method, path):
     copy = reloaded(model.fit(IRIS.data, y), path)
     assert set(vars(copy)) == set(vars(model))
+    record = RECORDS[record_name(model)]
+    assert {record.in_file(name) for name in vars(model) if name[-1] == "_"} == set(record.fitted)
     np.testing.assert_array_equal(
         getattr(copy, method)(IRIS.data), getattr(model, method)(IRIS.data)
     )
@@ -74,18 +178,12 @@ def test_a_failed_save_leaves_the_old_file(path):
 
 
 def write_manifest(path, **changes):
-    gate = {
-        "name": "ry",
-        "wires": [0],
-        "angle": {"class": "Angle", "fields": {"op": "column", "args": {"tuple": [0]}}},
-    }
-    circuit = {
-        "class": "Circuit",
-        "fields": {"n_qubits": 1, "gates": [{"class": "Gate", "fields": gate}]},
-    }
+    angle = {"angle": [["constant", 2.0], ["column", 0], ["*", 0, 1]]}
+    gate = {"record": "gate", "fields": {"name": "ry", "wires": [0], "angle": angle}}
+    circuit = {"record": "circuit", "fields": {"n_qubits": 1, "gates": [gate]}}
     manifest = {
         "format": "qjax",
-        "version": 1,
+        "version": 2,
         "model": {"circuit": 0},
         "circuits": [circuit],
         "arrays": 0,
@@ -96,16 +194,27 @@ def write_manifest(path, **changes):
 
 def test_a_file_written_from_the_documented_format(path):
     write_manifest(path)
-    assert qjax.load(path) == qjax.Circuit(1, [qjax.Gate("ry", 0, qjax.column(0))])
+    assert qjax.load(path) == qjax.Circuit(1, [qjax.Gate("ry", 0, 2 * qjax.column(0))])
+
+
+def test_nested_angles_of_version_1_are_flattened_and_metadata_is_left_alone(path):
+    def nested(op, *args):
+        return {"class": "Angle", "fields": {"op": op, "args": {"tuple": args}}}
+
+    ratio = nested("/", nested("constant", 1.0), nested("sin", nested("column", 7)))
+    model = nested("**", nested("cos", nested("scale", 2)), ratio)
+    write_manifest(path, version=1, model=model, circuits=[], metadata={"class": "first"})
+    assert qjax.load(path) == qjax.scale(2).apply("cos") ** (1 / qjax.column(7).apply("sin"))
+    assert qjax.load_metadata(path) == {"class": "first"}
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "version 2.*Upgrade"),
+        ({"version": 3}, "version 3.*Upgrade"),
         ({"arrays": 1}, "damaged"),
-        ({"model": {"class": "Popen", "fields": {}}}, "damaged"),
-        ({"model": {"class": "Angle", "fields": {"op": "load", "args": []}}}, "damaged"),
+        ({"model": {"record": "teapot", "fields": {}}}, "damaged"),
+        ({"model": {"angle": [["column", 0], ["cube", 0]]}}, "damaged"),
     ],
 )
 def test_manifests_that_are_refused(changes, message, path):

@@ -1,10 +1,10 @@
 from ._baseline import held_out_split as held_out_split
 from ._baseline import tuned_rbf as tuned_rbf
 from ._coreset_kmeans import CoresetKMeans as CoresetKMeans
-from ._files import load as load
-from ._files import load_metadata as load_metadata
-from ._files import save as save
 from ._predictors import LightConeClassifier as LightConeClassifier
 from ._predictors import LightConeFeatures as LightConeFeatures
 from ._predictors import LightConeRegressor as LightConeRegressor
 from ._selector import LightConeSelector as LightConeSelector
+from .files import load as load
+from .files import load_metadata as load_metadata
+from .files import save as save

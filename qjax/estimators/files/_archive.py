@@ -1,4 +1,4 @@
-"""Saving and loading. The format is described in docs/file-format.md."""
+"""The file itself: a ZIP archive of a manifest and arrays."""
 
 import json
 import os
@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ._encoding import Decoder, Encoder
+from ._migrations import FORMAT_VERSION, upgraded
+from ._values import Decoder, Encoder
 
-FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
 _MOST_BYTES = 8 << 30
 
@@ -22,7 +22,10 @@ _MOST_BYTES = 8 << 30
 def save(model: Any, path: str | os.PathLike[str], *, metadata: Any = None) -> None:
     """Write a circuit, kernel, fit or estimator. A file at `path` is replaced whole or not at all.
 
-    `metadata` is any JSON data; `load_metadata` gives it back.
+    Args:
+        model: one of qjax's own objects, or lists, tuples and dicts of them and of arrays.
+        path: the file to write, in a folder that exists.
+        metadata: any JSON data; `load_metadata` gives it back.
     """
     encode, path = Encoder(), Path(path).expanduser().resolve()
     manifest = {"format": "qjax", "version": FORMAT_VERSION, "model": encode(model)}
@@ -47,15 +50,30 @@ def save(model: Any, path: str | os.PathLike[str], *, metadata: Any = None) -> N
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """What `save` wrote. Loading runs no code from the file."""
+    """Read a file that this or any earlier release saved. Loading runs no code from the file.
+
+    Args:
+        path: a file written by `save`.
+
+    Returns:
+        The model, fitted if it was when it was saved.
+    """
     with _opened(path) as (archive, manifest):
+        manifest = upgraded(manifest)
         members = (archive.open(f"{index}.npy") for index in range(manifest["arrays"]))
         arrays = [np.lib.format.read_array(member, allow_pickle=False) for member in members]
         return Decoder(arrays, manifest["circuits"])(manifest["model"])
 
 
 def load_metadata(path: str | os.PathLike[str]) -> Any:
-    """The `metadata` that was given to `save`."""
+    """Read a file's metadata, without building its model.
+
+    Args:
+        path: a file written by `save`.
+
+    Returns:
+        The `metadata` that was given to `save`, or None.
+    """
     with _opened(path) as (_, manifest):
         return manifest["metadata"]
 

@@ -1,0 +1,79 @@
+"""Bringing the manifest of an older file up to the current version, one version at a time.
+
+A migration rewrites one JSON object, whose contents are already rewritten. It reads nothing from
+the rest of qjax, so it keeps its meaning however the code changes.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+JsonObject = dict[str, Any]
+
+_RECORD_OF_CLASS = {
+    "Gate": "gate",
+    "Circuit": "circuit",
+    "ProjectedKernel": "projected-kernel",
+    "NoisyProjectedKernel": "noisy-projected-kernel",
+    "FisherKernel": "fisher-kernel",
+    "FidelityKernel": "fidelity-kernel",
+    "Overlaps": "term-overlaps",
+    "Fit": "kernel-fit",
+    "ExplicitFit": "explicit-fit",
+    "Ordering": "column-orders",
+    "LightConeSelector": "selector",
+    "Standardizer": "column-scaling",
+    "Embedding": "feature-map",
+    "Member": "kernel-machine",
+    "LightConeClassifier": "classifier",
+    "LightConeRegressor": "regressor",
+    "LightConeFeatures": "feature-transformer",
+    "Ising": "ising-problem",
+    "Diagonal": "diagonal-problem",
+    "Angles": "qaoa-angles",
+    "Coreset": "coreset",
+    "Round": "sampling-round",
+    "Split": "cluster-split",
+    "CoresetKMeans": "clusterer",
+}
+
+
+def _from_version_1(entry: JsonObject) -> JsonObject:
+    """Version 1 named Python classes, and nested each angle's operands inside it."""
+    if "class" not in entry:
+        return entry
+    fields, fitted = entry["fields"], entry.get("fitted", {})
+    if entry["class"] == "Angle":
+        return {"angle": _flat_steps(fields["op"], fields["args"]["tuple"])}
+    name = _RECORD_OF_CLASS[entry["class"]]
+    # The fields that version 2 added get the values that keep an old model as it was.
+    return {"record": name, "fields": fields, "fitted": fitted}
+
+
+def _flat_steps(operation: str, operands: list[Any]) -> list[list[Any]]:
+    leaves = ("constant", "parameter", "scale", "column")
+    if operation in leaves:
+        return [[operation, *operands]]
+    steps: list[list[Any]] = []
+    results = []
+    for operand in operands:
+        shift = len(steps)
+        for name, *arguments in operand["angle"]:
+            steps.append(
+                [name, *(arguments if name in leaves else (at + shift for at in arguments))]
+            )
+        results.append(len(steps) - 1)
+    return [*steps, [operation, *results]]
+
+
+# For each released version, the migration to the next.
+MIGRATIONS: dict[int, Callable[[JsonObject], JsonObject]] = {1: _from_version_1}
+FORMAT_VERSION = max(MIGRATIONS) + 1
+
+
+def upgraded(manifest: JsonObject) -> JsonObject:
+    """The manifest as the current version would write it. The user's metadata is left alone."""
+    values = {key: manifest[key] for key in ("model", "circuits")}
+    for version in range(manifest["version"], FORMAT_VERSION):
+        values = json.loads(json.dumps(values), object_hook=MIGRATIONS[version])
+    return manifest | values | {"version": FORMAT_VERSION}
