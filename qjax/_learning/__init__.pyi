@@ -1,0 +1,17 @@
+from ._folds import Fold as Fold
+from ._folds import make_folds as make_folds
+from ._scaling import Scaler as Scaler
+from ._scaling import columns_as_given as columns_as_given
+from ._scaling import normal_scores as normal_scores
+from ._scaling import tame_range as tame_range
+from ._svm import best_svm as best_svm
+from ._svm import fit_svms as fit_svms
+from ._svm import svm_predictions as svm_predictions
+from ._svm import svm_scores as svm_scores
+from ._targets import class_codes as class_codes
+from ._targets import holds_classes as holds_classes
+from ._targets import strata_of as strata_of
+from ._targets import targets_of as targets_of
+from ._units import Units as Units
+from ._units import find_units as find_units
+from ._units import mean_and_error as mean_and_error
