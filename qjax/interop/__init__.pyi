@@ -1,6 +1,6 @@
 from ._bloch import bloch_cost as bloch_cost
 from ._bloch import measure_bloch_vectors as measure_bloch_vectors
-from ._device import Cost as Cost
+from ._cost import Cost as Cost
 from ._device import Device as Device
 from ._from_pennylane import from_pennylane as from_pennylane
 from ._from_qiskit import from_qiskit as from_qiskit
@@ -8,6 +8,7 @@ from ._journal import Journal as Journal
 from ._line import best_line as best_line
 from ._qaoa_circuits import qaoa_to_qiskit as qaoa_to_qiskit
 from ._qaoa_sampler import qaoa_cost as qaoa_cost
+from ._qaoa_sampler import qaoa_defaults as qaoa_defaults
 from ._qaoa_sampler import qaoa_sampler as qaoa_sampler
 from ._to_pennylane import pennylane_function as pennylane_function
 from ._to_pennylane import to_pennylane as to_pennylane

@@ -2,7 +2,6 @@
 
 import difflib
 
-import qiskit_aer  # noqa: F401  (fake backends need it, and would say so only inside a job)
 from qiskit.providers import BackendV2
 from qiskit.providers.exceptions import QiskitBackendNotFoundError
 from qiskit_ibm_runtime import QiskitRuntimeService, fake_provider

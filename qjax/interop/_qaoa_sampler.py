@@ -1,24 +1,61 @@
 """QAOA shots from a backend, through the SWAP network on its best line."""
 
 from itertools import count
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from qjax import qaoa
 from qjax._checks import check_count
 
-from ._device import Cost, Device
+from ._cost import Cost
+from ._device import Backend, Device
+from ._line import longest_line
 from ._qaoa_circuits import qaoa_to_qiskit
 
+# The network's CNOTs grow as the square of the qubits; docs/hardware.md measures what noise then
+# leaves of QAOA's gain. Error rates play no part: a new calibration would change the circuits, and
+# an interrupted run would not find the jobs that it has paid for.
+_MOST_QUBITS, _DEPTH = 8, 1
 
-def qaoa_sampler(backend: Any, *, key: Array | None = None) -> qaoa.Sampler:
-    """A sampler for `qjax.clustering`, on a `Device`, a backend or a name. `key` seeds a fake."""
+
+class QaoaDefaults(NamedTuple):
+    n_qubits: int
+    depth: int
+
+
+def qaoa_defaults(backend: Backend) -> QaoaDefaults:
+    """The size of a fully coupled QAOA problem that suits a noisy backend.
+
+    Args:
+        backend: a `Device`, a Qiskit backend or a name.
+
+    Returns:
+        `(n_qubits, depth)`: one layer, on 8 qubits or on the device's longest line if it is less.
+    """
+    device = Device.of(backend)
+    most = int(min(_MOST_QUBITS, device.n_qubits))
+    return QaoaDefaults(longest_line(device.backend.target, most), _DEPTH)
+
+
+def qaoa_sampler(backend: Backend, *, key: Array | None = None) -> qaoa.Sampler:
+    """A sampler for `qjax.clustering` that draws its shots on a backend.
+
+    Args:
+        backend: a `Device`, a Qiskit backend or a name.
+        key: seeds a local backend.
+
+    Returns:
+        `sampler(problem, gammas, betas, shots)`, which gives (shots, variables) bits.
+    """
     device, calls = Device.of(backend), count()
 
-    def sample(problem: qaoa.Problem, gammas: Any, betas: Any, shots: int) -> np.ndarray:
+    def sample(
+        problem: qaoa.Problem, gammas: ArrayLike, betas: ArrayLike, shots: int
+    ) -> np.ndarray:
         call_key = None if key is None else jax.random.fold_in(key, next(calls))
         circuit = qaoa_to_qiskit(problem, gammas, betas)
         return device.sample(circuit, shots, on_line=True, key=call_key)[0]
@@ -26,9 +63,18 @@ def qaoa_sampler(backend: Any, *, key: Array | None = None) -> qaoa.Sampler:
     return sample
 
 
-def qaoa_cost(backend: Any, n_qubits: int, *, depth: int, shots: int, rounds: int = 1) -> Cost:
-    """The most that `rounds` calls of `qaoa_sampler` submit. Raises if the device is too small."""
-    complete = qaoa.Ising(np.ones((check_count("n_qubits", n_qubits),) * 2))
+def qaoa_cost(backend: Backend, n_qubits: int, *, depth: int, shots: int, rounds: int = 1) -> Cost:
+    """The most that some calls of `qaoa_sampler` submit. Raises if the device is too small.
+
+    Args:
+        backend: a `Device`, a Qiskit backend or a name.
+        n_qubits, depth: the variables of a fully coupled problem, and the layers.
+        shots, rounds: the shots in each call, and the calls.
+
+    Returns:
+        The `Cost` of all the calls.
+    """
+    complete = qaoa.Ising(np.triu(np.ones((check_count("n_qubits", n_qubits),) * 2), 1))
     angles = np.ones(check_count("depth", depth))
     one = Device.of(backend).cost(qaoa_to_qiskit(complete, angles, angles), shots, on_line=True)
     return Cost(
