@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -17,7 +18,7 @@ TRICKY = "<b>$x_{$"
 
 @pytest.fixture
 def run(capfd, monkeypatch, tmp_path):
-    monkeypatch.setattr("qjax.cli._main._keep_compiled_code", lambda: None)
+    monkeypatch.setattr("os.environ", os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)})
     monkeypatch.setenv("QJAX_JOURNAL", str(tmp_path / "journal"))
 
     def run(*arguments):

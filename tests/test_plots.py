@@ -1,4 +1,5 @@
 import io
+import warnings
 
 import numpy as np
 import pytest
@@ -20,6 +21,16 @@ def test_importances_are_ranked_and_names_stay_text():
     ax = drawn(plots.importances([0.2, 0.7, 0.1], names=["a", NOT_MATHS, "c"], threshold=0.15))
     assert [label.get_text() for label in ax.get_yticklabels()] == [NOT_MATHS, "a", "c"]
     assert [bar.get_width() for bar in ax.patches] == [0.7, 0.2, 0.1]
+
+
+def test_letters_that_no_font_has_give_one_note():
+    names = ["体重", "आयु", "\U00016fe4"]  # the last is of a script that few fonts have
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        ax = drawn(plots.importances([0.5, 0.3, 0.2], names=names))
+        drawn(plots.class_histograms(np.eye(3), names, names=names))
+    assert [label.get_text() for label in ax.get_yticklabels()] == names
+    assert len(caught) <= 2 and all("No installed font" in str(one.message) for one in caught)
 
 
 def test_histograms_give_the_l1_distance():

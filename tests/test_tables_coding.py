@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qjax.tables import Coding, split_target, write_csv
+from qjax.tables import Coding, group_codes, recurring_identifier, split_target, write_csv
 
 N = 30
 MASS = np.random.default_rng(0).normal(size=N).round(3)
@@ -59,7 +59,11 @@ def test_restricted_coding_needs_only_its_columns():
 
 @pytest.mark.parametrize(
     "data",
-    [{}, {"version": 2}, {"version": 1, "notes": [], "columns": [{"name": "a", "kind": "?"}]}],
+    [
+        {},
+        {"version": 3, "notes": [], "columns": []},
+        {"version": 1, "notes": [], "columns": [{"name": "a", "kind": "?"}]},
+    ],
 )
 def test_damaged_coding_is_refused(data):
     with pytest.raises(ValueError, match="cannot be read"):
@@ -95,6 +99,62 @@ def test_rare_categories_are_pooled():
     table = pd.DataFrame({"town": [f"t{i:02}x" for i in range(25)] * 3})
     x, notes = Coding.learn(table).apply(table)
     assert (x.shape, x.sum(), notes) == ((75, 20), 60, [])
+
+
+@pytest.mark.parametrize(
+    ("cells", "categories"),
+    [
+        (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["AABB", "AaBb", "aabb", "A/a", "A/A"], ["A/A", "A/a", "AABB", "AaBb", "aabb"]),
+        (["Co", "CO", "AbC", "aBC"], ["AbC", "CO", "Co", "aBC"]),
+        (["Male", "Male", "male", "MALE", "no", "no", "No", "x"], ["Male", "no", "x"]),
+        (["red", "red", "ｒｅｄ", "tan", "sky"], ["red", "sky", "tan"]),
+        (["M", "M", "m", "F", "F", "f"], ["M"]),
+    ],
+)
+def test_spellings_of_a_category(cells, categories):
+    table = pd.DataFrame({"a": cells * 3})
+    coding = Coding.from_json(Coding.learn(table).to_json())
+    x, notes = coding.apply(table)
+    assert coding.names == [f"a={category}" for category in categories] and not notes
+    assert coding.notes[-1].startswith("In 'a'")
+    for at, category in enumerate(categories):
+        assert x[cells.index(category)].tolist() == np.eye(len(categories))[at].tolist()
+
+
+def test_an_unseen_genotype_is_not_another_in_other_case():
+    coding = Coding.learn(pd.DataFrame({"a": ["AA", "Bb", "bb"] * 2}))
+    x, notes = coding.apply(pd.DataFrame({"a": ["Aa", "BB"]}))
+    assert not x.any() and "'Aa', 'BB'" in notes[0]
+
+
+def test_a_coding_of_version_one_still_ignores_case():
+    column = {"name": "a", "kind": "category", "categories": ["AA", "b", "07"], "rare": []}
+    coding = Coding.from_json({"version": 1, "columns": [column], "notes": []})
+    x, notes = coding.apply(pd.DataFrame({"a": ["aa", "Aa", "B", "7.0"]}))
+    assert x.argmax(axis=1).tolist() == [0, 0, 1, 2] and x.sum() == 4 and not notes
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "recurs"),
+    [
+        ("patient_id", np.arange(90) // 3, True),
+        ("Subject", [f"s{row // 3}" for row in range(90)], True),
+        ("tube", [f"t{min(row, 88)}" for row in range(90)], True),
+        ("patient_id", np.arange(90), False),
+        ("site_id", np.arange(90) % 3, False),
+        ("Unnamed: 0", np.arange(90) % 45, False),
+        ("comment", [f"c{max(row, 30)}" for row in range(90)], False),
+    ],
+)
+def test_recurring_identifiers(name, values, recurs):
+    table = pd.DataFrame({"mass": np.tile(MASS, 3), name: values})
+    assert recurring_identifier(table) == (name if recurs else None)
+    assert recurring_identifier(table, keep=[name]) is None
+
+
+def test_a_row_without_a_group_stands_alone():
+    assert group_codes(pd.Series(["p1", None, "p2", "p1 ", None])).tolist() == [0, 2, 1, 0, 3]
 
 
 def test_category_codes_match_however_they_were_parsed():
@@ -154,6 +214,7 @@ def test_table_without_useful_columns():
         ("Class", [10, 20, 30], None, "classes", [10, 20, 30]),
         ("y", [True, False], None, "classes", ["True", "False"]),
         ("y", ["yes", "yes", "Yes ", "no"], None, "classes", ["yes", "yes", "yes", "no"]),
+        ("y", ["a", "A", "b", "B"], None, "classes", ["a", "A", "b", "B"]),
         ("y", [3, 4, 8], "classes", "classes", [3, 4, 8]),
         ("y", [0, 1], "numbers", "numbers", [0, 1]),
     ],

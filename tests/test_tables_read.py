@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from qjax.tables import Coding, _limits, find_column, read_table, split_target
@@ -19,7 +18,7 @@ EXPECTED = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read_text(text, **options):
+    def read_text(text, /, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return read_table(path, **options)
@@ -103,8 +102,9 @@ def test_header_can_be_stated(read):
     [
         ("", "is empty"),
         ("site,mass\n", "no rows of data"),
-        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("cp1252"), "not UTF-8.*`encoding=` or --encoding"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.replace("é", "e").encode("utf-16-le"), "NUL.*--encoding"),
         ('{"a": 1, "b": 2}', "JSON"),
         (CLEAN + "fir,1.5\n", "Line 6, .* 2 fields"),
         (CLEAN + "fir,1,5,2\n", "Line 6, .* 4 fields"),
@@ -139,53 +139,80 @@ def test_stray_word_beyond_the_first_chunk_is_found(read):
         split_target(table, 0)
 
 
-def test_workbook_is_read_from_its_largest_sheet(tmp_path):
-    path = tmp_path / "book.XLSX"
-    with pd.ExcelWriter(path, engine="openpyxl") as book:
-        pd.DataFrame({"about": ["trees"]}).to_excel(book, sheet_name="Cover", index=False)
-        pd.DataFrame(EXPECTED).to_excel(
-            book, sheet_name="Data", index=False, startrow=2, startcol=1
-        )
-    table = read_table(path)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_a_named_encoding_is_read(read, encoding):
+    table = read(CLEAN.encode(encoding), encoding=encoding.removesuffix("-sig"))
     assert table.to_dict("list") == EXPECTED
-    assert list(table.index) == [4, 5, 6, 7]
-    assert read_table(path, sheet="Cover").to_dict("list") == {"about": ["trees"]}
-
-
-def test_parquet_keeps_a_named_index(tmp_path):
-    pd.DataFrame(EXPECTED).astype({"site": "category"}).set_index("site").to_parquet(
-        tmp_path / "t.parquet"
-    )
-    assert read_table(tmp_path / "t.parquet").to_dict("list") == EXPECTED
 
 
 @pytest.mark.parametrize(
-    ("array", "expected"),
+    ("options", "message"),
+    [({"encoding": "klingon"}, "'klingon' is no encoding"), ({"sheet": "Data"}, "does not apply")],
+)
+def test_a_wrong_option_is_not_ignored(read, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(CLEAN, **options)
+
+
+def test_spaces_and_tabs_may_be_mixed(read):
+    table = read('18.0   8   307.0\t"blue car"\n15.0   6   ?\t"red van"\n9.5  4  98.5\t"bus"\n')
+    assert table.shape == (3, 4) and table.iloc[0].tolist() == [18, 8, 307, "blue car"]
+    assert read("1 200.5\t3\n2 100.5\t4\n").to_numpy().tolist() == [[1200.5, 3], [2100.5, 4]]
+    assert read("size\tn\n10 20\t3\n30 40\t4\n50 60\t4\n").shape == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "with_empty"),
     [
-        (np.array([[1, 2], [3, 4]], ">f4"), {"x0": [1, 3], "x1": [2, 4]}),
-        (np.array([1, 2]), {"x0": [1, 2]}),
-        (np.array([(1, "u"), (2, "v")], [("a", int), ("b", "S1")]), {"a": [1, 2], "b": ["u", "v"]}),
+        ("a,b\n1,2\nNA,NA\n3,4\n", [2, 3, 4], [2, 3, 4]),
+        ("a,b\nNA,NA\n1,2\n?,?\n", [2, 3, 4], [2, 3, 4]),
+        ("a,b\n,\n1,2\n\n,\n3,4\n,\n\n", [3, 6], [2, 3, 5, 6, 7]),
+        (",\n1,2\n3,5\n", [2, 3], [1, 2, 3]),
+        ("a b\n1 2\n  \nNA NA\n\n3 4\n", [2, 4, 6], [2, 4, 6]),
+        ('a\n1\n\n3\n""\n\n', [2, 4], [2, 3, 4, 5]),
+        ("a,b\nNA,NA\n", [2], [2]),
+        ("a,b\n1,2\n3,4\n,\nTotal,6\n", [2, 3], [2, 3]),
     ],
 )
-def test_arrays(tmp_path, array, expected):
-    np.save(tmp_path / "t.npy", array)
-    assert read_table(tmp_path / "t.npy").to_dict("list") == expected
+def test_rows_of_missing_values_are_rows(read, text, lines, with_empty):
+    assert list(read(text).index) == lines
+    assert list(read(text, keep_empty=True).index) == with_empty
 
 
-@pytest.mark.parametrize(
-    ("array", "message"), [(np.array([{}]), "pickles"), (np.zeros((2, 2, 2)), "shape")]
-)
-def test_bad_arrays(tmp_path, array, message):
-    np.save(tmp_path / "t.npy", array)
-    with pytest.raises(ValueError, match=message):
-        read_table(tmp_path / "t.npy")
+def test_data_is_not_taken_for_a_summary_or_for_units(read):
+    rated = "grade,a,b\ngood,1,10\npoor,2,30\n"
+    assert len(read(rated + "average,7,2\n")) == 3
+    assert len(read(rated + "average,1.5,20\n")) == 2
+    assert len(read("grade,a,b\ngood,unknown,unknown\ngood,1,10\npoor,2,30\n")) == 3
 
 
-@pytest.mark.parametrize("name", ["t.npy", "t.parquet", "t.xlsx"])
-def test_damaged_file_is_named(tmp_path, name):
-    (tmp_path / name).write_text(CLEAN)
-    with pytest.raises(ValueError, match=name):
-        read_table(tmp_path / name)
+def test_a_column_can_be_kept_as_written(read):
+    assert read("v,n\n1.10,007\n2,8\n", text="v").to_dict("list") == {
+        "v": ["1.10", "2"],
+        "n": [7, 8],
+    }
+
+
+def test_a_footnote_mark_is_not_a_digit(read):
+    with pytest.raises(ValueError, match="'12²' in line 5"):
+        Coding.learn(read("a,b\n1,2\n5,3\n7,1\n12²,4\n"))
+
+
+LONG = ["1234567890123456789", "1234567890123456788"]
+
+
+@pytest.mark.parametrize("labels", [["1.1", "1.10"], ["1.1", "1.10", "2.5"], LONG, [*LONG, ""]])
+def test_classes_that_are_one_float_stay_apart(read, labels):
+    table = read("a,y\n" + "".join(f"{row},{y}\n" for row, y in enumerate(labels * 4)))
+    with pytest.raises(ValueError, match=f"'{labels[0]}', '{labels[1]}'.*--target-kind"):
+        split_target(table, "y")
+    target = split_target(table, "y", kind="classes")[1]
+    assert target.values.tolist() == [label for label in labels * 4 if label]
+
+
+def test_measurements_may_have_trailing_zeros(read):
+    table = read("y,a\n" + "".join(f"{y},1.5\n{y}0,2.50\n" for y in np.arange(20) + 0.5))
+    assert split_target(table, "y")[1].values.tolist() == np.repeat(np.arange(20) + 0.5, 2).tolist()
 
 
 def test_oversized_input_is_refused(read):

@@ -39,6 +39,17 @@ def build_parser() -> ArgumentParser:
     _add_table(cluster)
     cluster.add_argument("--clusters", type=int, default=2, metavar="K", help="default: 2")
     cluster.add_argument("--coreset-size", type=int, default=10, metavar="M", help="default: 10")
+    cluster.add_argument(
+        "--method",
+        choices=["microclusters", "paper"],
+        default="microclusters",
+        help="paper: its sampled coreset, order-0 Hamiltonian and one layer, with no refinement",
+    )
+    cluster.add_argument(
+        "--refine",
+        action=BooleanOptionalAction,
+        help="improve the QAOA cuts by classical steps (default: yes, except with --method paper)",
+    )
     cluster.add_argument("--solver", choices=["qaoa", "exact"], default="qaoa")
     cluster.add_argument("--depth", type=int, help="QAOA layers (default: 4; on a backend, 1)")
     cluster.add_argument("--shots", type=int, default=1024, help="in each round (default: 1024)")
@@ -58,13 +69,14 @@ def _add_table(parser: ArgumentParser) -> None:
     parser.add_argument(
         "table",
         metavar="TABLE",
-        help="delimited text, .xlsx, .parquet or .npy; or breast-cancer, wine, iris, digits or "
-        "diabetes",
+        help="delimited text, ARFF, libsvm, .xlsx, .parquet or .npy; or breast-cancer, wine, "
+        "iris, digits or diabetes",
     )
     parser.add_argument(
         "--header", action=BooleanOptionalAction, help="default: judged from the first rows"
     )
-    parser.add_argument("--sheet", help="of a workbook (default: the largest)")
+    parser.add_argument("--sheet", help="of a workbook (default: the fullest)")
+    parser.add_argument("--encoding", help="of a text file, such as cp1252 (default: UTF-8)")
 
 
 def _add_fitting(parser: ArgumentParser, saved: str) -> None:

@@ -3,9 +3,12 @@
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from ._arguments import build_parser
+from ._cache import kept_compiled_code
 
 _INTERRUPTED = 130
 
@@ -13,8 +16,8 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     try:
-        _keep_compiled_code()
-        importlib.import_module(f"qjax.cli._{args.command}").run(args)
+        with _warnings_as_notes(), kept_compiled_code():
+            importlib.import_module(f"qjax.cli._{args.command}").run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("\nqjax: interrupted.", file=sys.stderr)
@@ -28,9 +31,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _keep_compiled_code() -> None:
-    """JAX reads these when it is imported; the user's own values win."""
-    from platformdirs import user_cache_path
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    """Show each warning once, without the file and source line that Python adds."""
+    shown = set()
 
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("qjax") / "compiled"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"qjax: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield

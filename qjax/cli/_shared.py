@@ -30,8 +30,9 @@ def tell(*notes: str) -> list[str]:
     return list(notes)
 
 
-def open_table(args: Namespace) -> tuple[pd.DataFrame, list[str]]:
-    table = read_table(args.table, header=args.header, sheet=args.sheet)
+def open_table(args: Namespace, **options: Any) -> tuple[pd.DataFrame, list[str]]:
+    options |= {"header": args.header, "sheet": args.sheet, "encoding": args.encoding}
+    table = read_table(args.table, **options)
     return table, tell(*table.attrs["notes"])
 
 
@@ -44,7 +45,8 @@ def provenance(args: Namespace) -> dict[str, Any]:
     packages = ("qjax-lightcone", "jax", "optax", "osqp", "numpy", "scikit-learn")
     versions = {"python": platform.python_version()} | {name: version(name) for name in packages}
     output_only = ("table", "json", "out", "overwrite", "yes")
-    options = {name: value for name, value in vars(args).items() if name not in output_only}
+    given = {name: value for name, value in vars(args).items() if value not in (None, [])}
+    options = {name: value for name, value in given.items() if name not in output_only}
     return {
         "table": Path(args.table).name,
         "seed": args.seed,

@@ -11,7 +11,7 @@ from qjax.circuits import Circuit, Cone, check_circuit
 from qjax.kernels import CircuitKernel
 from qjax.selection import Fit, check_fit
 
-from ._canvas import canvas
+from ._canvas import as_written, canvas
 
 _MOST_GATES = 3000
 _DATA, _OTHER, _OUTSIDE = "#ffbb78", "#aec7e8", "0.93"
@@ -51,7 +51,7 @@ def circuit(
             )
             ax.text(time, wire, text, ha="center", va="center", fontsize=6.5, color=ink)
     labels = [f"q{wire}" for wire in range(n_qubits)] if labels is None else labels
-    ax.set_yticks(range(n_qubits), labels, parse_math=False)
+    ax.set_yticks(range(n_qubits), labels, **as_written(labels))
     ax.set(xlim=(-0.7, length - 0.3), ylim=(n_qubits - 0.5, -0.5), xticks=[], frame_on=False)
     ax.tick_params(length=0)
     legend = [Patch(color=_DATA, label="reads the data"), Patch(color=_OTHER, label="other gates")]

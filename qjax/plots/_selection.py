@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from qjax._checks import as_real, check_count
 from qjax.selection import Fit, check_fit
 
-from ._canvas import canvas, new_figure
+from ._canvas import as_written, canvas, new_figure
 
 _MOST_HISTOGRAMS = 64
 
@@ -36,7 +36,8 @@ def importances(
     figure, ax = canvas(ax, height=max(2, 0.9 + 0.24 * len(shown)))
     colors = np.where(np.asarray(selected)[shown], "tab:blue", "0.75")
     ax.barh(range(len(shown)), scores[shown], color=colors)
-    ax.set_yticks(range(len(shown)), [labels[index] for index in shown], parse_math=False)
+    labels = [labels[index] for index in shown]
+    ax.set_yticks(range(len(shown)), labels, **as_written(labels))
     if threshold is not None:
         ax.axvline(threshold, color="k", linestyle="--", linewidth=1)
     if not np.all(selected):
@@ -81,18 +82,20 @@ def class_histograms(
     across = min(x.shape[1], 4)
     down = math.ceil(x.shape[1] / across)
     figure = new_figure(2.6 * across, 0.4 + 1.9 * down)
-    for index, name in enumerate(_labels(names, x.shape[1])):
+    labels = _labels(names, x.shape[1])
+    lettering = as_written([*labels, *classes])
+    for index, name in enumerate(labels):
         ax = figure.add_subplot(down, across, index + 1)
         edges = np.histogram_bin_edges(x[:, index], bins)
         counts = np.array([np.histogram(x[codes == c, index], edges)[0] for c in np.unique(codes)])
         shares = counts / counts.sum(axis=1, keepdims=True)
         patches = [ax.stairs(row, edges, fill=True, alpha=0.55) for row in shares]
         distance = abs(shares[:, None] - shares).sum(axis=2).max()
-        ax.set_title(f"{name}\nδ = {distance:.2f}", fontsize="medium", parse_math=False)
+        ax.set_title(f"{name}\nδ = {distance:.2f}", fontsize="medium", **lettering)
         ax.set_yticks([])
     legend = figure.legend(patches, map(str, classes), loc="outside upper center", ncols=5)
     for text in legend.get_texts():
-        text.set_parse_math(False)
+        text.set(**lettering)
     return figure
 
 

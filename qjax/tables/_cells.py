@@ -1,17 +1,22 @@
-"""What the cells of a column mean: missing values, numbers or labels."""
+"""What the cells of a column mean: missing values or numbers."""
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-
-from ._names import fold, tidy
 
 _SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
 MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "null", *_SPREADSHEET_ERRORS]
 # Among words these can be real categories, such as a treatment of "None".
 MISSING_NUMBER = ["none", "na", "n/a", "n.a.", "nan", "null", "missing", "-", "--", "–", "—", "."]
+
+MOST_LABELS = 200  # a column of more distinct numbers than this holds no class codes
+_EXACT_IN_FLOAT = 2**53
+_NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
+_CODE = r"-?(?:\d+\.\d*[1-9]\d*|\d{16,})"
+_SUPERSCRIPT = r"\d[²³¹⁰⁴-⁹⁻]"  # a power or a footnote, which NFKC would join to the digits
 
 _UNIT = r"^[$€£¥] ?| ?[$€£¥%‰]$| ?°[CF]?$| [A-Za-zμ][A-Za-zμ/]*[23]?$|[kmcμ]?[gm]$"
 
@@ -42,7 +47,24 @@ def place(column: pd.Series, wrong: pd.Series | np.ndarray) -> str:
 
 def is_numeric(column: pd.Series) -> bool:
     """True and false are labels, so that a gap in the column does not change its kind."""
+    if column.dtype == object:
+        return pd.api.types.infer_dtype(column) in _NUMBER_KINDS
     return column.dtype.kind in "iuf"
+
+
+def loses_digits(numbers: pd.Series | np.ndarray) -> bool:
+    """Whether whole numbers of this size may have been rounded to fit in floats."""
+    return bool((np.abs(numbers) >= _EXACT_IN_FLOAT).any())
+
+
+def merged_spellings(column: pd.Series, numbers: pd.Series | np.ndarray) -> list[str]:
+    """Cells that could be different labels but are one float: 1.1 and 1.10, or long codes."""
+    if not loses_digits(numbers) and len(pd.unique(numbers)) > MOST_LABELS:
+        return []
+    cells = pd.DataFrame({"text": as_text(column), "number": numbers}).drop_duplicates()
+    cells = cells[cells.text.str.fullmatch(_CODE)]
+    repeated = cells.number[cells.number.duplicated()]
+    return list(cells.text[cells.number == repeated.iloc[0]]) if len(repeated) else []
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -66,11 +88,19 @@ def _without_unit(text: pd.Series) -> pd.Series:
     return bare.where(bare != text)
 
 
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, int | float | Decimal) and not isinstance(cell, bool)
+
+
 def read_numbers(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, pd.Series]:
     """The cells as floats, and a mask of those that are neither a number nor missing."""
     if is_numeric(column):
         return column.astype(float), pd.Series(False, column.index)
-    text = as_text(column).str.normalize("NFKC")
+    if column.dtype == object and (typed := column.map(_is_number).astype(bool)).any():
+        # In a workbook, only the cells of text need reading.
+        numbers, stray = read_numbers(column.mask(typed).astype("str"), decimal)
+        return numbers.mask(typed, column.where(typed).astype(float)), stray
+    text = as_text(column).str.replace(_SUPERSCRIPT, "^", regex=True).str.normalize("NFKC")
     text = text.mask(text.str.lower().isin(MISSING_NUMBER)).str.replace("−", "-")
     text = text.str.replace(r"^\((.*\d)\)$", r"-\1", regex=True)  # accountants' (5)
     text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
@@ -89,6 +119,8 @@ def read_numbers(column: pd.Series, decimal: str | None = None) -> tuple[pd.Seri
 
 def holds_numbers(column: pd.Series) -> bool:
     """Whether the column is meant as numbers, though a few cells may be mistyped."""
+    if column.dtype == "category":
+        return False
     numbers, stray = read_numbers(column)
     if not stray.any():
         return bool(numbers.count())
@@ -110,20 +142,3 @@ def as_numbers(column: pd.Series) -> np.ndarray:
             "Correct the cell, or leave it empty."
         )
     return numbers.to_numpy()
-
-
-def label_key(label: object) -> str:
-    """What spellings of one label share: 'Yes ' and 'yes', or '07', '7' and '7.0'."""
-    key = fold(label)
-    return re.sub(r"^(-?)0*(\d+)(?:\.0*)?$", r"\1\2", key)
-
-
-def as_labels(column: pd.Series) -> pd.Series:
-    """The cells as text, each label in its commonest spelling."""
-    text = as_text(column)
-    commonest: dict[str, str] = {}
-    spelling = {
-        label: commonest.setdefault(label_key(label), tidy(label))
-        for label in text.value_counts().index
-    }
-    return text.map(spelling).astype("str")

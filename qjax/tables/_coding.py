@@ -1,5 +1,6 @@
 """Columns of any kind as numbers: learned from training rows, applied to any table by name."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -7,13 +8,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ._cells import as_labels, as_numbers, holds_numbers, is_numeric, label_key
+from ._cells import MISSING, as_numbers, holds_numbers, is_numeric
 from ._dates import as_days, holds_dates
 from ._identifiers import has_id_name, is_whole, names_rows, numbers_rows
-from ._names import counted, find_column, listed, match_name, suggestion
+from ._labels import as_labels, label_cells, match_labels, spelling_notes
+from ._names import as_list, counted, find_column, listed, match_name, suggestion
 
 MAX_CATEGORIES = 20
-_VERSION = 1
+# Version 1 has the same fields, but no two of its categories differ in letter case alone.
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -41,16 +44,24 @@ class _Column:
             values = as_days(column, self.date_format)[0] if dated else as_numbers(column)
             missing = np.isnan(values)
             return np.where(missing, self.fill, values)[:, None], int(missing.sum()), []
-        labels = as_labels(column)
-        codes, found = pd.factorize(labels.fillna(self.categories[0]))
-        keys = [label_key(label) for label in found]
-        seen = {label_key(label) for label in self.categories + self.rare}
-        unseen = np.array([key not in seen for key in keys], dtype=bool)
-        indicated = [label_key(label) for label in self.indicated]
-        outputs = np.equal.outer(np.array(keys, dtype=str), indicated).astype(float)
-        if len(indicated) == 1:
-            outputs[unseen] = 0.5  # 0 would claim the other category
-        return outputs[codes], int(labels.isna().sum()), list(found[unseen])
+        codes, cells = pd.factorize(label_cells(column))
+        matches = match_labels(cells, self.categories + self.rare)
+        # A last entry stands for the empty cells, whose code is -1.
+        labels, spelt = np.array([*matches, None]), np.array([*cells, ""], dtype=object)
+        unknown = np.array([label is None for label in labels])
+        missing = unknown & np.isin(spelt, MISSING)
+        labels[missing] = self.categories[0]
+        outputs = np.equal.outer(labels, np.array(self.indicated, dtype=object)).astype(float)
+        if len(self.indicated) == 1:
+            outputs[unknown & ~missing] = 0.5  # 0 would claim the other category
+        return outputs[codes], int(missing[codes].sum()), list(spelt[unknown & ~missing])
+
+
+def is_identifier(column: pd.Series) -> bool:
+    try:
+        return _learn(column, kept=False) == "identifier"
+    except ValueError:  # mistyped numbers or dates
+        return False
 
 
 def _learn(column: pd.Series, kept: bool) -> _Column | str:
@@ -97,8 +108,20 @@ class Coding:
 
     @classmethod
     def learn(cls, table: pd.DataFrame, *, keep: Iterable[str | int] = ()) -> "Coding":
-        """Learn from training rows. Columns in `keep` are never taken for identifiers."""
-        kept = {find_column(table.columns, name) for name in keep}
+        """Fix every choice from the training rows.
+
+        Args:
+            table: the training rows, without the target.
+            keep: columns that are never taken for identifiers.
+
+        Returns:
+            The coding. Its `notes` say what was left out, and how text and dates are read.
+        """
+        if table.columns.has_duplicates:
+            repeated = table.columns[table.columns.duplicated()]
+            raise ValueError(f"The table has more than one column named {listed(repeated)}.")
+        table = table.rename(columns=str)
+        kept = {find_column(table.columns, name) for name in as_list(keep)}
         learned = {name: _learn(table[name], name in kept) for name in table.columns}
         columns = [column for column in learned.values() if isinstance(column, _Column)]
         notes = [
@@ -117,12 +140,18 @@ class Coding:
                     f"Encoded {column.name!r} as {len(column.categories)} categories: "
                     f"{listed(column.categories)}.{pooled}"
                 )
+                notes += spelling_notes(table[column.name])
         return cls(columns, notes)
 
     @property
     def columns(self) -> list[str]:
         """The table columns that are read."""
         return [column.name for column in self._columns]
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The table columns that are read as categories: pass them to `read_table` as `text`."""
+        return [column.name for column in self._columns if column.kind == "category"]
 
     @property
     def names(self) -> list[str]:
@@ -135,12 +164,29 @@ class Coding:
         return [column.name for column in self._columns for _ in column.outputs]
 
     def restrict(self, columns: Iterable[str]) -> "Coding":
-        """The coding of these table columns alone, in their original order."""
-        wanted = {find_column(self.columns, name) for name in columns}
+        """The coding of some columns alone.
+
+        Args:
+            columns: names from `self.columns`.
+
+        Returns:
+            A coding that reads only those, in their original order.
+        """
+        wanted = {find_column(self.columns, name) for name in as_list(columns)}
         return Coding([column for column in self._columns if column.name in wanted])
 
     def apply(self, table: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
-        """The (rows, outputs) matrix, and notes on cells that were filled or new."""
+        """Encode a table, row for row.
+
+        Args:
+            table: any rows that have the coding's columns, in any order, beside any others.
+
+        Returns:
+            The matrix, of shape (rows, outputs), and notes on cells that were filled or new.
+        """
+        if table.attrs.get("sparse"):  # a libsvm file does not mention a column of zeros
+            indexed = [name for name in self.columns if re.fullmatch(r"x\d+", name)]
+            table = table.reindex(columns=table.columns.union(indexed), fill_value=0.0)
         available = list(table.columns)
         found = {name: match_name(available, name) for name in self.columns}
         if absent := [name for name, match in found.items() if match is None]:
@@ -176,10 +222,11 @@ class Coding:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Coding":
+        """The coding that `to_json` gave as `data`, in this or an earlier version of qjax."""
         try:
-            if data["version"] != _VERSION:
+            if data["version"] not in range(1, _VERSION + 1):
                 raise ValueError(
-                    f"it has version {data['version']!r}, and this qjax reads {_VERSION}"
+                    f"it has version {data['version']!r}, and this qjax reads up to {_VERSION}"
                 )
             columns = [_Column(**column) for column in data["columns"]]
             for column in columns:

@@ -1,25 +1,26 @@
 """Delimited text: sniff the head in Python, then parse the whole file in C."""
 
 import csv
-import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ._cells import MISSING, decimal_mark
-from ._layout import HEAD_ROWS, Layout, find_layout, usual_width
-from ._limits import check_size
-from ._names import counted
+from ._cells import MISSING, MOST_LABELS, decimal_mark, loses_digits, merged_spellings
+from ._layout import HEAD_ROWS, Grid, Layout, find_layout, usual_width
+from ._limits import MAX_CELLS, check_size
+from ._names import counted, find_column, unique_names
+from ._text import TextFile
 
-_ENCODING = "utf-8-sig"
-_HEAD_CHARACTERS = 4_000_000
 _SPACES = r"\s+"
 # Commas come last, since they also occur inside numbers and names.
 _SEPARATORS = ["\t", ";", "|", ","]
+# Two numbers with only spaces between them, unless the space could mark thousands, as in 1 200.
+_SPACED_NUMBERS = re.compile(r"(^|\s)(?!-?\d{1,3} \d{3}\b)[-+]?[\d.]+ +[-+]?[\d.]+(\s|$)")
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -43,68 +44,93 @@ def _find_separator(lines: list[str]) -> str:
     spaced_decimal_commas = re.search(r"^\s*-?\d+,\d+ +-?\d+,\d+(\s|$)", lines[-1])
     if spaced_decimal_commas or (not scores[best] and agreement(_SPACES) > 0.5):
         return _SPACES
+    spaced = sum(bool(_SPACED_NUMBERS.search(line)) for line in lines)
+    if best == "\t" and 2 * spaced > len(lines) and agreement(_SPACES) >= scores[best]:
+        return _SPACES  # a tab is then only more space
     return best
 
 
-def _check_widths(path: Path, separator: str, layout: Layout) -> None:
-    """Name the first ragged line. pandas would pad a short one, which hides shifted values."""
-    width = len(layout.names)
-    with path.open(encoding=_ENCODING) as file:
-        for line, row in islice(enumerate(_split(file, separator), 1), layout.start, None):
-            if len(row) != width and "".join(row).strip():
+def _check_widths(file: TextFile, separator: str, layout: Layout) -> dict[int, int]:
+    """Name the first ragged line. pandas would pad a short one, which hides shifted values.
+
+    Gives the number of fields on each line that holds nothing.
+    """
+    width, hollow = len(layout.names), {}
+    with file.open() as stream:
+        for line, row in islice(enumerate(_split(stream, separator), 1), layout.start, None):
+            if not "".join(row).strip():
+                hollow[line] = len(row)
+            elif len(row) != width:
                 raise ValueError(
                     f"Line {line}, which starts with {row[0][:40]!r}, has "
                     f"{counted(len(row), 'field')} where the table has {width}. Complete or remove "
                     "it, and put quotes around values that hold the separator."
                 )
+    return hollow
 
 
-def read_delimited(path: Path, header: bool | None) -> tuple[pd.DataFrame, Layout, str | None]:
-    """The data rows, the layout and the decimal mark."""
-    with path.open(encoding=_ENCODING) as file:
-        head = file.read(_HEAD_CHARACTERS)
-    if not head.strip():
-        raise ValueError("The file is empty.")
-    if "\0" in head:
-        raise ValueError("The file holds NUL bytes, so it is not UTF-8 text. Save it as CSV UTF-8.")
-    if head.lstrip().startswith(("{", "[{", "[[", "<?xml", "<!", "<html")):
+def read_delimited(
+    file: TextFile, lines: list[str], n_lines: int, header: bool | None, text: list[str | int]
+) -> Grid:
+    """`lines` is the head of the file, and `text` the columns to keep as they are written."""
+    if "".join(lines[:HEAD_ROWS]).lstrip().startswith(("{", "[{", "[[", "<?xml", "<!", "<html")):
         raise ValueError("The file looks like JSON or markup, not a table. Save it as CSV.")
-    lines = io.StringIO(head).readlines()
-    n_rows = len(lines) * path.stat().st_size // len(head.encode())
-    if len(head) == _HEAD_CHARACTERS and len(lines) > 1:
-        lines.pop()  # cut short
     separator = _find_separator(lines[:HEAD_ROWS])
     rows = [[cell.strip() for cell in row] for row in islice(_split(lines, separator), HEAD_ROWS)]
-    check_size(n_rows, usual_width(rows)[0])
+    check_size(n_lines, usual_width(rows)[0])
     layout = find_layout(rows, header)
-    decimal = decimal_mark(chain.from_iterable(rows[layout.start :]))
-    parsed_decimal = decimal or "."
+    width, decimal = len(layout.names), decimal_mark(chain.from_iterable(rows[layout.start :]))
+    # pandas takes the width from its first line, so that one must hold something.
+    first = next(at for at in range(layout.start, len(rows)) if any(rows[at]))
 
-    try:
-        with path.open(encoding=_ENCODING) as file, warnings.catch_warnings():
+    def parse(**options: Any) -> pd.DataFrame:
+        with file.open() as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            for _ in islice(_split(file, separator), layout.start):
+            for _ in islice(_split(stream, separator), first):
                 pass
             table = pd.read_csv(
-                file,
+                stream,
                 sep=separator,
                 header=None,
-                decimal=parsed_decimal,
+                decimal=decimal or ".",
                 na_values=MISSING,
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,  # so that rows keep their line numbers
+                nrows=MAX_CELLS // width + 1,  # the head of a compressed file can understate it
+                **options,
             )
+        return table.set_axis(pd.RangeIndex(len(table), name="line") + first + 1)
+
+    try:
+        table = parse()
     except pd.errors.ParserError as error:
-        _check_widths(path, separator, layout)
+        _check_widths(file, separator, layout)
         raise ValueError(f"A quote is never closed, or the text is malformed: {error}") from error
-    if table.shape[1] != len(layout.names) or table[table.iloc[:, -1].isna()].count().any():
-        _check_widths(path, separator, layout)
+    check_size(len(table), width)
+    regular = table.shape[1] == width and first == layout.start and table.iloc[:, -1].notna().all()
+    hollow = {} if regular else _check_widths(file, separator, layout)
+
+    names = unique_names(layout.names)
+    as_written = {names.index(find_column(names, name)) for name in text}
     # pandas infers types chunk by chunk, so a column with a stray word mixes floats and text.
-    for position in table.columns[table.dtypes == "object"]:
-        table[position] = table[position].map(
-            lambda cell: cell if isinstance(cell, str) else str(cell).replace(".", parsed_decimal),
-            na_action="ignore",
-        )
-    table.index = pd.RangeIndex(len(table), name="line") + layout.start + 1
-    return table, layout, decimal
+    as_written.update(table.columns[table.dtypes == "object"])
+    if again := [at for at in table.columns if at in as_written or _may_hold_codes(table[at])]:
+        for at, cells in parse(usecols=again, dtype="str").items():
+            if at in as_written or merged_spellings(cells, table[at]):
+                table[at] = cells
+
+    table = table.drop(index=list(hollow), errors="ignore") if hollow else table
+    # A blank line is no row, except inside a lone column, where an empty cell looks just the same.
+    inside = table.index[-1] if width == 1 else 0
+    empty = [line for line, fields in hollow.items() if fields >= width or line < inside]
+    return Grid(table, layout, empty, decimal)
+
+
+def _may_hold_codes(column: pd.Series) -> bool:
+    """Whether these floats could be labels that parsing has merged, such as 1.1 and 1.10."""
+    if column.dtype.kind != "f":
+        return False
+    values = column.to_numpy()
+    few = len(pd.unique(values[: 5 * MOST_LABELS])) <= MOST_LABELS
+    return loses_digits(values) or (few and bool((np.modf(values)[0] > 0).any()))

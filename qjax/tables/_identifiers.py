@@ -8,6 +8,7 @@ import pandas as pd
 from ._names import words
 
 _ID_WORDS = {"id", "uuid", "guid", "identifier"}
+_SUBJECT_NAME = re.compile(r"(patient|subject|participant|donor)( (no|nr|num|number|code))?")
 # An experiment can step through these one row at a time.
 _STEPPED_MEASURES = {"age", "dose", "time", "day", "week", "month", "year", "hour", "depth"}
 _COUNTER_NAME = re.compile(
@@ -18,7 +19,9 @@ _COUNTER_NAME = re.compile(
 
 def has_id_name(name: str) -> bool:
     parts = words(name)
-    return bool(parts) and (parts[-1] in _ID_WORDS or parts[0] in _ID_WORDS)
+    return bool(
+        _ID_WORDS.intersection(parts[:1] + parts[-1:]) or _SUBJECT_NAME.fullmatch(" ".join(parts))
+    )
 
 
 def is_whole(values: np.ndarray) -> bool:

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from ._cells import MISSING, MISSING_NUMBER
 from ._names import counted, default_names, listed
@@ -23,6 +24,17 @@ class Layout:
     names: list[str]
     start: int  # rows above the data
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What a format's reader gives."""
+
+    table: pd.DataFrame  # the rows that hold anything, by their line in the file
+    layout: Layout
+    empty: list[int] = field(default_factory=list)  # the lines of rows whose cells are all empty
+    decimal: str | None = None
+    typed: bool = False  # written by a program, so it has no summary row
 
 
 def usual_width(rows: Cells) -> tuple[int, float]:
@@ -86,12 +98,17 @@ def find_layout(rows: Cells, header: bool | None) -> Layout:
         notes.append(f"Skipped {counted(len(skipped), 'line')} above the table: {listed(skipped)}.")
     if not header:
         notes.append(f"Found no header, so the columns are named x0 to x{width - 1}.")
-        return Layout(default_names(width), int(top), notes)
+        return Layout(default_names(width), int(top) if skipped else 0, notes)
 
-    below = list(used[used > top])
+    below, last_heading = list(used[used > top]), top
     if below and n_words[below[0]] >= 2 and not n_figures[below[0]]:
-        units = below.pop(0)
-        notes.append(f"Skipped line {units + 1}, taken as units: {listed(rows[units])}.")
+        # A row that shares a category with the others is data, with words in the wrong cells.
+        shares = word[below[0]] & ~numeric & (cells[below[1:]] == cells[below[0]]).any(axis=0)
+        if not shares.any():
+            last_heading = below.pop(0)
+            notes.append(
+                f"Skipped line {last_heading + 1}, taken as units: {listed(rows[last_heading])}."
+            )
     if not below:
         raise ValueError("The file has column names but no rows of data.")
     names, needed = rows[top], np.flatnonzero(filled[below].any(axis=0))[-1] + 1
@@ -106,4 +123,4 @@ def find_layout(rows: Cells, header: bool | None) -> Layout:
             f"{counted(width, 'field')}. Give each column one name, and put quotes around "
             "names and values that hold the separator."
         )
-    return Layout((names + [""] * width)[:width], int(below[0]), notes)
+    return Layout((names + [""] * width)[:width], int(last_heading) + 1, notes)

@@ -12,7 +12,7 @@ def tidy(text: object) -> str:
 
 
 def fold(text: object) -> str:
-    return tidy(text).casefold()
+    return tidy(unicodedata.normalize("NFKC", str(text))).casefold()
 
 
 def words(name: str) -> list[str]:
@@ -32,6 +32,11 @@ def listed(items: Iterable[object], limit: int = 6) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def as_list(columns: str | int | Iterable[str | int]) -> list[str | int]:
+    """One column or several. A lone name is not a list of its letters."""
+    return [columns] if isinstance(columns, str | int) else list(columns)
 
 
 def default_names(count: int) -> list[str]:
@@ -71,9 +76,15 @@ def suggestion(names: Iterable[str], wanted: str) -> str:
 
 
 def find_column(names: Iterable[str], name_or_position: str | int) -> str:
-    """The name of a column, given its name or its position (0 is the first, -1 the last).
+    """Find the column that a user means.
 
-    Text is tried as a name first; an `int` is always a position.
+    Args:
+        names: the table's column names.
+        name_or_position: a name in any letter case, or a position (0 is the first, -1 the last).
+            Text is tried as a name first; an `int` is always a position.
+
+    Returns:
+        The name as the table spells it.
 
     >>> find_column(["Mass", "Species"], " species"), find_column(["Mass", "Species"], "-2")
     ('Species', 'Mass')

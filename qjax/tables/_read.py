@@ -1,172 +1,111 @@
 """From a path or a built-in name to a tidy DataFrame."""
 
-import contextlib
 import csv
-import math
+import lzma
 import os
-import re
-import zipfile
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from ._cells import as_text, decimal_mark, read_numbers
+from . import _typed
 from ._delimited import read_delimited
-from ._layout import HEAD_ROWS, Layout, find_layout
-from ._limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_size
-from ._names import default_names, fold, listed, unique_names
+from ._layout import HEAD_ROWS, Grid, Layout
+from ._names import as_list, fold, listed
+from ._text import NAME_THE_ENCODING, TextFile, format_suffix, is_compressed
+from ._tidy import tidy_table
+from ._workbook import read_workbook
 
 BUILT_IN_TABLES = ("breast-cancer", "wine", "iris", "digits", "diabetes")
 
-_SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
+_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+_BINARY = (*_WORKBOOKS, *_PARQUET, ".npy")
+_NOT_READ = (".xls", ".ods", ".npz", ".pkl", ".mat", ".zip", ".tar", ".tgz", ".zst")
 
 
 def read_table(
-    source: str | os.PathLike[str], *, header: bool | None = None, sheet: str | None = None
+    source: str | os.PathLike[str],
+    *,
+    header: bool | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    text: Iterable[str | int] = (),
+    keep_empty: bool = False,
 ) -> pd.DataFrame:
-    """Read delimited text, .xlsx, .parquet or .npy, or one of `BUILT_IN_TABLES`.
+    """Read delimited text, ARFF, libsvm, .xlsx, .parquet or .npy, or a built-in table.
 
-    The index holds each row's line in the file, from 1, so that later messages can name it.
-    `table.attrs["notes"]` lists what was skipped or assumed. `header` says whether text or a
-    sheet has column names, for the rare file where that cannot be seen. `sheet` defaults to a
-    workbook's largest.
+    Args:
+        source: a path, or one of `BUILT_IN_TABLES`. Text may end in .gz, .bz2 or .xz.
+        header: whether delimited text or a sheet has column names, for the rare file where that
+            cannot be seen.
+        sheet: the sheet of a workbook; by default, the one with the most filled cells.
+        encoding: that of a text file, such as "cp1252" or "utf-16"; by default, UTF-8.
+        text: columns to keep as they are written, although they look like numbers.
+        keep_empty: whether a row of empty cells, such as `,,,`, is a row of missing values.
+            By default it is taken as spacing. A row of `NA` is always kept.
+
+    Returns:
+        The table. Its index holds each row's line in the file, from 1, so that later messages can
+        name it. `table.attrs["notes"]` lists what was skipped or assumed.
 
     >>> read_table("iris")["target"].iloc[0]
     'setosa'
     """
-    path = Path(source).expanduser()
+    path, text = Path(source).expanduser(), as_list(text)
     if not path.exists() or path.is_dir():
         if (name := fold(source).replace("_", "-")) in BUILT_IN_TABLES:
-            return _built_in(name)
+            _refuse("a built-in table", header=header, sheet=sheet, encoding=encoding)
+            return tidy_table(_numbered(_typed.read_built_in(name)), text, keep_empty)
         raise FileNotFoundError(
             f"There is no file {str(source)!r}{', only a folder' if path.is_dir() else ''}. "
             f"The built-in tables are {listed(BUILT_IN_TABLES)}."
         )
     try:
-        if not path.is_file():
-            raise ValueError("A pipe or device cannot be read twice. Save the table as a file.")
-        match path.suffix.lower():
-            case ".xlsx" | ".xlsm":
-                return _tidy(*_read_workbook(path, header, sheet))
-            case ".parquet" | ".pq":
-                return _tidy(*_read_parquet(path))
-            case ".npy":
-                return _tidy(*_read_array(path))
-            case ".xls" | ".ods" | ".npz" | ".pkl" | ".gz" | ".zip":
-                raise ValueError("This format is not read. Use plain CSV, .xlsx, .parquet or .npy.")
-        return _tidy(*read_delimited(path, header))
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: The file is not UTF-8 text. Save it as CSV UTF-8.") from error
+        return tidy_table(_read_file(path, header, sheet, encoding, text), text, keep_empty)
+    except UnicodeError as error:
+        message = f"The file is not {encoding or 'UTF-8'} text. {NAME_THE_ENCODING}"
+        raise ValueError(f"{path}: {message}") from error
+    except (EOFError, zlib.error, lzma.LZMAError) as error:
+        raise ValueError(f"{path}: The file is damaged or cut short: {error}") from error
     except (ValueError, OSError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from error
 
 
-def _numbered(table: pd.DataFrame) -> tuple[pd.DataFrame, Layout]:
+def _read_file(
+    path: Path, header: bool | None, sheet: str | None, encoding: str | None, text: list[str | int]
+) -> Grid:
+    if not path.is_file():
+        raise ValueError("A pipe or device cannot be read twice. Save the table as a file.")
+    suffix = format_suffix(path)
+    if suffix in _NOT_READ or (suffix in _BINARY and is_compressed(path)):
+        raise ValueError("This format is not read. Use CSV, .csv.gz, .xlsx, .parquet or .npy.")
+    if suffix in _WORKBOOKS:
+        _refuse("a workbook", encoding=encoding)
+        return read_workbook(path, header, sheet)
+    if suffix in _BINARY:
+        _refuse(f"a {suffix} file", header=header, sheet=sheet, encoding=encoding)
+        return _numbered((_typed.read_parquet if suffix in _PARQUET else _typed.read_array)(path))
+
+    _refuse("a text file", sheet=sheet)
+    file = TextFile(path, encoding or "UTF-8")
+    lines, n_lines = file.head()
+    # These two are known by their lines, since libsvm files have no usual ending.
+    if _typed.is_arff(lines):
+        _refuse("an ARFF file", header=header)
+        return _numbered(_typed.read_arff(file, lines, n_lines))
+    if header is None and _typed.is_libsvm(lines[:HEAD_ROWS]):
+        note = "Read the file as libsvm: its labels are the column 'target'."
+        return _numbered(_typed.read_libsvm(file, lines, n_lines), note)
+    return read_delimited(file, lines, n_lines, header, text)
+
+
+def _refuse(source: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise ValueError(f"`{name}` (--{name}) does not apply to {source}. Leave it out.")
+
+
+def _numbered(table: pd.DataFrame, *notes: str) -> Grid:
     table.index = pd.RangeIndex(1, len(table) + 1, name="row")
-    return table, Layout([str(name) for name in table.columns], 0, [])
-
-
-def _built_in(name: str) -> pd.DataFrame:
-    from sklearn import datasets
-
-    bunch = getattr(datasets, f"load_{name.replace('-', '_')}")(as_frame=True)
-    target = bunch.target.to_numpy()
-    if "target_names" in bunch:
-        target = np.asarray(bunch.target_names).astype(str)[target]
-    table, _ = _numbered(bunch.data.assign(target=target))
-    table.attrs = {"notes": []}
-    return table
-
-
-def _read_array(path: Path) -> tuple[pd.DataFrame, Layout]:
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError) as error:
-        raise ValueError(f"The file is not a whole .npy array without pickles: {error}") from error
-    if array.ndim not in (1, 2) or array.dtype.kind == "c":
-        raise ValueError(f"Expected rows of real values, got {array.dtype} of shape {array.shape}.")
-    names = array.dtype.names or default_names(array.shape[1] if array.ndim == 2 else 1)
-    check_size(len(array), len(names))
-    native = np.array(array, dtype=array.dtype.newbyteorder("="))
-    return _numbered(pd.DataFrame(native, columns=list(names), copy=False))
-
-
-def _read_parquet(path: Path) -> tuple[pd.DataFrame, Layout]:
-    from pyarrow import parquet
-
-    metadata = parquet.read_metadata(path)
-    check_size(metadata.num_rows, metadata.num_columns)
-    table = pd.read_parquet(path)
-    named = [name for name in table.index.names if name is not None and name not in table]
-    return _numbered(table.reset_index(named) if named else table)
-
-
-def _read_workbook(
-    path: Path, header: bool | None, sheet: str | None
-) -> tuple[pd.DataFrame, Layout, str | None]:
-    if path.stat().st_size > MAX_WORKBOOK_BYTES:
-        raise ValueError(f"The workbook is over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
-    try:
-        with pd.ExcelFile(path, engine="openpyxl") as book:
-            shapes = {
-                page.title: (page.max_row or sum(1 for _ in page.rows), page.max_column or 1)
-                for page in book.book.worksheets
-                if page.sheet_state == "visible" or page.title == sheet
-            }
-            if sheet is None:  # a cover sheet often comes first
-                sheet = max(shapes, key=lambda title: math.prod(shapes[title]))
-            elif sheet not in shapes:
-                raise ValueError(f"There is no sheet {sheet!r}, only {listed(shapes)}.")
-            check_size(*shapes[sheet], MAX_WORKBOOK_CELLS)
-            cells = pd.read_excel(
-                book, sheet_name=sheet, header=None, dtype=object, na_filter=False
-            )
-    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:  # the last is malformed XML
-        raise ValueError("The workbook is damaged, encrypted or not in .xlsx format.") from error
-    head = cells.head(HEAD_ROWS).fillna("")
-    layout = find_layout([[str(cell).strip() for cell in row] for row in head.to_numpy()], header)
-    if len(shapes) > 1:
-        layout.notes.insert(0, f"Read the sheet {sheet!r}, of {listed(shapes)}.")
-    cells.index = pd.RangeIndex(1, len(cells) + 1, name="row")
-    cells = cells.iloc[layout.start :]
-    typed = (cell for cell in head.to_numpy().flat if isinstance(cell, str))
-    return cells.mask(cells == "").infer_objects(), layout, decimal_mark(typed)
-
-
-def _tidy(table: pd.DataFrame, layout: Layout, decimal: str | None = None) -> pd.DataFrame:
-    """Name the columns, drop what is not data, and convert text that is wholly numbers."""
-    table.columns = unique_names(layout.names)
-    notes = list(layout.notes)
-    pairs = list(zip(table.columns, layout.names, strict=True))
-    if renamed := [name for name, given in pairs if given and fold(name) != fold(given)]:
-        notes.append(f"Renamed columns that repeat a name: {listed(renamed)}.")
-    texts = [name for name, dtype in table.dtypes.items() if dtype.kind in "OS"]
-    for name in texts:
-        table[name] = as_text(table[name])
-
-    filled = table.notna()
-    spacers = [name for name, given in pairs if not given and not filled[name].any()]
-    keep = filled.any(axis=1).to_numpy(copy=True)
-    if not keep.any():
-        raise ValueError("The table has no rows of data.")
-    last = np.flatnonzero(keep)[-1]
-    first_filled = table.iloc[:, filled.iloc[last].argmax()]
-    label = first_filled.iloc[last]
-    if _SUMMARY.fullmatch(str(label)) and (first_filled == label).sum() == 1:
-        keep[last] = False
-        notes.append(f"Skipped the last row, a summary marked {label!r}.")
-    table = (table if keep.all() else table[keep]).drop(columns=spacers)
-
-    for name in table.columns.intersection(texts):
-        # Ambiguous and mistyped numbers stay text, and are reported if the column is used.
-        with contextlib.suppress(ValueError):
-            numbers, stray = read_numbers(table[name], decimal)
-            if numbers.count() and not stray.any():
-                respelt = numbers.notna() & (numbers != pd.to_numeric(table[name], errors="coerce"))
-                if respelt.any():
-                    cell, number = table[name][respelt].iloc[0], numbers[respelt].iloc[0]
-                    notes.append(f"Read {name!r} as numbers, such as {cell!r} as {number:.10g}.")
-                table[name] = numbers
-    table.attrs = {"notes": notes}
-    return table
+    return Grid(table, Layout([str(name) for name in table.columns], 0, list(notes)), typed=True)

@@ -6,8 +6,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ._cells import as_labels, as_numbers, holds_numbers, is_numeric
+from ._cells import (
+    MOST_LABELS,
+    as_numbers,
+    holds_numbers,
+    is_numeric,
+    loses_digits,
+    merged_spellings,
+)
 from ._identifiers import is_whole, names_rows
+from ._labels import as_labels, spelling_notes
 from ._names import counted, find_column, listed, words
 
 Kind = Literal["classes", "numbers"]
@@ -18,6 +26,8 @@ _MAX_CODES = 10
 
 @dataclass(frozen=True)
 class Target:
+    """The column to predict. `values` has shape (rows,), and `notes` say how it was read."""
+
     name: str
     values: np.ndarray  # floats for numbers; integers or text for classes
     kind: Kind
@@ -37,10 +47,39 @@ def _are_class_codes(name: str, values: np.ndarray) -> bool:
     return bool(abs(levels[0]) <= 1 and span <= _MAX_CODES)
 
 
+def _read_figures(cells: pd.Series, kind: Kind | None) -> tuple[np.ndarray, np.ndarray, Kind]:
+    """The values of a target written in digits, a mask of the rows that have one, and its kind."""
+    numbers = as_numbers(cells)
+    known = ~np.isnan(numbers)
+    values = numbers[known]
+    merged = [] if kind or cells.nunique() > MOST_LABELS else merged_spellings(cells, numbers)
+    if merged and not names_rows(cells.value_counts()):
+        raise ValueError(
+            f"The target {cells.name!r} holds {listed(merged)}, which differ as classes but are "
+            "equal as numbers. Say which they are, with --target-kind classes or numbers "
+            "(`kind=` in `split_target`)."
+        )
+    kind = kind or ("classes" if _are_class_codes(str(cells.name), values) else "numbers")
+    if kind == "numbers":
+        return values, known, kind
+    if loses_digits(values):
+        return as_labels(cells)[known].to_numpy(str), known, kind
+    # scikit-learn refuses fractions as classes.
+    return values.astype(np.int64 if is_whole(values) else str), known, kind
+
+
 def split_target(
     table: pd.DataFrame, column: str | int, *, kind: Kind | None = None
 ) -> tuple[pd.DataFrame, Target]:
-    """The other columns and the target, without the rows that have no target.
+    """Split off the column to predict, and drop the rows that have no value in it.
+
+    Args:
+        table: the whole table.
+        column: the target's name or position.
+        kind: "classes" or "numbers"; by default it is judged from the values and the name.
+
+    Returns:
+        The other columns and the `Target`, with equally many rows.
 
     >>> table = pd.DataFrame({"mass": [1.0, 2.0, 3.0], "ill": [0, None, 1]})
     >>> split_target(table, -1)[1].notes
@@ -51,16 +90,12 @@ def split_target(
     name = find_column(table.columns, column)
     cells = table[name]
     if kind == "numbers" or is_numeric(cells) or (kind is None and holds_numbers(cells)):
-        values = as_numbers(cells)
-        known = ~np.isnan(values)
-        values = values[known]
-        kind = kind or ("classes" if _are_class_codes(name, values) else "numbers")
-        if kind == "classes":  # scikit-learn refuses fractions as classes
-            values = values.astype(np.int64 if is_whole(values) else str)
+        values, known, kind = _read_figures(cells, kind)
+        spellings = []
     else:
         labels = as_labels(cells)
         known = labels.notna().to_numpy()
-        values, kind = labels[known].to_numpy(dtype=str), "classes"
+        values, kind, spellings = labels[known].to_numpy(str), "classes", spelling_notes(cells)
 
     counts = pd.Series(values).value_counts().sort_index()
     if len(counts) < 2:
@@ -72,6 +107,7 @@ def split_target(
             f"too many for classes: {listed(counts.index, 3)}. Choose another column."
         )
     notes = [] if known.all() else [f"Dropped {counted((~known).sum(), 'row')} with no {name!r}."]
+    notes += spellings
     if kind == "classes":
         notes.append(f"Took {name!r} as {len(counts)} classes: {listed(counts.index, 10)}.")
     else:

@@ -18,6 +18,11 @@ def _inert(cell: object) -> object:
 
 
 def write_csv(table: pd.DataFrame, destination: str | os.PathLike[str] | TextIO) -> None:
-    """Write UTF-8 CSV without the index. Text that would run as a formula gets an apostrophe."""
+    """Write UTF-8 CSV without the index. Text that would run as a formula gets an apostrophe.
+
+    Args:
+        table: the rows to write.
+        destination: a path, or a stream that is open for text.
+    """
     safe = table.apply(lambda column: column.map(_inert) if column.dtype.kind == "O" else column)
     safe.rename(columns=_inert).to_csv(destination, index=False, lineterminator="\n")
