@@ -10,7 +10,7 @@ from jax import Array
 
 from qjax.simulator import index_bits, on_cpu
 
-from ._problems import Diagonal, Ising, Problem, check_problem
+from ._problems import Diagonal, Ising, Polynomial, Problem, check_problem, in_float64
 
 
 def max_search_bits() -> int:
@@ -19,27 +19,38 @@ def max_search_bits() -> int:
 
 
 def brute_force(problem: Problem, *, maximize: bool = True) -> np.ndarray:
-    """The bits with the highest H, or the lowest. An `Ising` never has all 2**m values held.
+    """The best bit string, by trying all of them in float64, a tile at a time.
+
+    Args:
+        problem: the Hamiltonian H, on m qubits.
+        maximize: whether to look for the highest H, or the lowest.
+
+    Returns:
+        (m,) bits.
 
     >>> qjax.qaoa.brute_force(qjax.qaoa.Ising([[0, -1], [0, 0]], fields=[-1, 0]))
     array([1, 0], dtype=uint8)
     """
     check_problem(problem)
+    problem = in_float64(problem)
     if isinstance(problem, Diagonal):
         best = problem.values.argmax() if maximize else problem.values.argmin()
-        return np.asarray(index_bits(jnp.asarray(best), problem.n_qubits), np.uint8)
+        return np.array(np.unravel_index(best, (2,) * problem.n_qubits), np.uint8)
     limit = max_search_bits() + problem.flip_symmetric
     if problem.n_qubits > limit:
         raise ValueError(
             f"{problem.n_qubits} variables are too many for an exhaustive search: this device "
             f"takes at most {limit}."
         )
-    signed = problem if maximize else jax.tree.map(lambda leaf: -leaf, problem)
-    return np.asarray(_search_ising(signed))
+    if isinstance(problem, Polynomial) and problem.degree <= 2:
+        problem = problem.ising()
+    # Float32 cannot tell the best bits from the next where penalties dwarf the objective.
+    with jax.enable_x64(True):
+        return np.asarray(_search(problem if maximize else jax.tree.map(np.negative, problem)))
 
 
 @jax.jit
-def _search_ising(problem: Ising) -> Array:
+def _search(problem: Ising | Polynomial) -> Array:
     return tiled_argmax(problem.table, problem.n_qubits, first_bit_zero=problem.flip_symmetric)
 
 
@@ -50,7 +61,7 @@ def tiled_argmax(
 
     Heads and tails are counted apart, so no index needs more than 31 bits.
     """
-    most_rows, most_columns = (8, 10) if on_cpu() else (14, 14)
+    most_rows, most_columns = (7, 10) if on_cpu() else (13, 14)
     n_free = n_bits - first_bit_zero
     column_bits = min(n_free // 2, most_columns)
     row_bits = min(n_free - column_bits, most_rows)

@@ -1,1 +1,5 @@
 """The whole register: blocks, diagonal layers, the adjoint gradient and sampling."""
+
+from ._mixer_steps import MixerSteps, evolve_by_steps
+
+__all__ = ["MixerSteps", "evolve_by_steps"]

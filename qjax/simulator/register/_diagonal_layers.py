@@ -9,6 +9,7 @@ only the half with qubit 0 in |0> is kept, scaled to norm 1.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import chex
@@ -25,6 +26,7 @@ Planes = tuple[Array, Array]
 
 _INDEX_BITS = 30  # amplitudes are counted in int32
 _PLANES_IN_A_GRADIENT = 12  # state, cotangent, diagonal and their scratch copies
+_MOST_BATCHED_AMPLITUDES = 1 << 8  # on a CPU, a batch of larger states falls out of the cache
 
 
 def max_stored_qubits() -> int:
@@ -58,10 +60,19 @@ def evolve(diagonal: Array, gammas: Array, betas: Array, mirrored: bool) -> Plan
     """From |+>, apply exp(-iγ·diagonal) and then exp(-iβ ΣX) for each pair of angles."""
     chex.assert_rank([diagonal, gammas], 1)
     chex.assert_equal_shape([gammas, betas])
+    return _batched_in_turn(partial(_apply_layers, mirrored), diagonal)(diagonal, gammas, betas)
 
+
+def _batched_in_turn(function: Callable, plane: Array) -> Callable:
+    """`function`, which `vmap` runs on one state after another where that is faster."""
+    in_turn = on_cpu() and len(plane) > _MOST_BATCHED_AMPLITUDES
+    return jax.custom_batching.sequential_vmap(function) if in_turn else function
+
+
+def _apply_layers(mirrored: bool, diagonal: Array, gammas: Array, betas: Array) -> Planes:
     def layer(planes: Planes, angles: tuple[Array, Array]) -> tuple[Planes, None]:
         gamma, beta = angles
-        return _mix(_turn_phases(planes, gamma, diagonal), beta, mirrored), None
+        return _mix(turn_phases(planes, gamma, diagonal), beta, mirrored), None
 
     real, imag = _s_gate_phases(diagonal)
     amplitude = len(diagonal) ** -0.5
@@ -76,24 +87,39 @@ def _evolve_forward(
 
 
 def _evolve_backward(mirrored: bool, saved: tuple, cotangent: Planes) -> tuple[Array, ...]:
-    """Undo the layers one by one, so that no state in between is ever stored."""
     final, diagonal, gammas, betas = saved
+    undo = _batched_in_turn(partial(undo_layers, partial(_unmix, mirrored=mirrored)), diagonal)
+    return undo(final, cotangent, diagonal, gammas, betas)
+
+
+evolve.defvjp(_evolve_forward, _evolve_backward)
+
+
+def undo_layers(
+    unmix: Callable[[Planes, Planes, Array], tuple[Planes, Planes, Array]],
+    final: Planes,
+    cotangent: Planes,
+    diagonal: Array,
+    gammas: Array,
+    betas: Array,
+) -> tuple[Array, ...]:
+    """The derivatives by the diagonal, the γ and the β, with no state in between ever stored.
+
+    `unmix` undoes one mixer on a state and its cotangent, and gives the derivative by its β.
+    """
 
     def undo_layer(carry: tuple, angles: tuple[Array, Array]) -> tuple[tuple, tuple]:
         planes, cotangent, d_diagonal = carry
         gamma, beta = angles
-        planes, cotangent, d_beta = _unmix(planes, cotangent, beta, mirrored)
+        planes, cotangent, d_beta = unmix(planes, cotangent, beta)
         d_phases = cotangent[0] * planes[1] - cotangent[1] * planes[0]
-        planes, cotangent = (_turn_phases(p, -gamma, diagonal) for p in (planes, cotangent))
+        planes, cotangent = (turn_phases(p, -gamma, diagonal) for p in (planes, cotangent))
         d_gamma = jnp.sum(d_phases * diagonal)
         return (planes, cotangent, d_diagonal + gamma * d_phases), (d_gamma, d_beta)
 
     start = (final, cotangent, jnp.zeros_like(diagonal))
     (*_, d_diagonal), d_angles = lax.scan(undo_layer, start, (gammas, betas), reverse=True)
     return d_diagonal, *d_angles
-
-
-evolve.defvjp(_evolve_forward, _evolve_backward)
 
 
 def to_probabilities(planes: Planes) -> Array:
@@ -116,7 +142,7 @@ def _s_gate_phases(plane: Array) -> Planes:
     return sign * (1 - odd), sign * odd
 
 
-def _turn_phases(planes: Planes, gamma: Array, diagonal: Array) -> Planes:
+def turn_phases(planes: Planes, gamma: Array, diagonal: Array) -> Planes:
     cos, sin = cos_sin(gamma * diagonal)
     real, imag = planes
     return cos * real + sin * imag, cos * imag - sin * real
