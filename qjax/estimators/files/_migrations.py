@@ -47,6 +47,8 @@ def _from_version_1(entry: JsonObject) -> JsonObject:
         return {"angle": _flat_steps(fields["op"], fields["args"]["tuple"])}
     name = _RECORD_OF_CLASS[entry["class"]]
     # The fields that version 2 added get the values that keep an old model as it was.
+    if name == "qaoa-angles":
+        fields["value"] = None
     return {"record": name, "fields": fields, "fitted": fitted}
 
 

@@ -93,7 +93,7 @@ RECORDS = {
     "ising-problem": Record("qjax.qaoa:Ising", ("couplings", "fields", "offset")),
     "diagonal-problem": Record("qjax.qaoa:Diagonal", ("values",)),
     "qaoa-angles": Record(
-        "qjax.qaoa:Angles", ("gammas", "betas", "energy", "history", "converged")
+        "qjax.qaoa:Angles", ("gammas", "betas", "energy", "history", "converged", "value")
     ),
     "coreset": Record("qjax.clustering:Coreset", ("points", "weights")),
     "sampling-round": Record("qjax.clustering:Round", ("hamiltonian", "angles", "shots")),
