@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,7 @@ PAGES = [p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if blo
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("QJAX_JOURNAL", str(tmp_path))
-    monkeypatch.setattr("qjax.cli._main._keep_compiled_code", lambda: None)
+    monkeypatch.setattr("qjax.cli._main.kept_compiled_code", nullcontext)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
