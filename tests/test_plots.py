@@ -23,6 +23,11 @@ def test_importances_are_ranked_and_names_stay_text():
     assert [bar.get_width() for bar in ax.patches] == [0.7, 0.2, 0.1]
 
 
+def test_column_numbers_are_not_taken_for_a_mask():
+    with pytest.raises(ValueError, match="must be a mask"):
+        plots.importances([0.2, 0.7, 0.1], selected=[1, 2, 0])
+
+
 def test_letters_that_no_font_has_give_one_note():
     names = ["体重", "आयु", "\U00016fe4"]  # the last is of a script that few fonts have
     with warnings.catch_warnings(record=True) as caught:

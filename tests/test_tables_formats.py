@@ -20,7 +20,7 @@ ARFF = """% trees
 @attribute class {1.1,1.10}
 @data
 1.5,'red oak',1.1
-?,pine,1.10
+?, pine, 1.10
 2.5,?,1.1
 """
 
@@ -57,11 +57,18 @@ def test_arff(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", [ARFF + "1.5,pine\n", ARFF + "{0 1.5}\n", ARFF.replace("numeric", "string"), ARFF[:40]]
+    "text",
+    [
+        ARFF + "1.5,pine\n",
+        ARFF + "1.5,pine,1.1,9\n",
+        ARFF + "{0 1.5}\n",
+        ARFF.replace("numeric", "string"),
+        ARFF[:40],
+    ],
 )
 def test_arff_that_cannot_be_read_says_so(tmp_path, text):
     (path := tmp_path / "t.arff").write_text(text)
-    with pytest.raises(ValueError, match="This ARFF file"):
+    with pytest.raises(ValueError, match=r"This ARFF file|4 values for 3"):
         read_table(path)
 
 

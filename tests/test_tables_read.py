@@ -84,6 +84,8 @@ def test_rows_keep_their_lines_and_skipped_ones_are_noted(read):
         ("a,b,c\n5,1,u\n", ["a", "b", "c"], 1),
         ("a,b,c,d\n1,,,\n,2,,\n,,3,\n,,,4\n", ["a", "b", "c", "d"], 4),
         ("7nm,8nm,9nm\n.5,.1,.3\n.2,.9,.4\n", ["7nm", "8nm", "9nm"], 2),
+        ('n,say\n1,"a,\nb"\n2,"c" \n', ["n", "say"], 2),
+        ("1 12:30\n2 13:45\n", ["x0", "x1"], 2),
         ("mass\n1.5\n2.5\n", ["mass"], 2),
     ],
 )
@@ -110,6 +112,7 @@ def test_header_can_be_stated(read):
         (CLEAN + "fir,1,5,2\n", "Line 6, .* 4 fields"),
         (CLEAN + 'fir,1.5,"2\n', "quote"),
         ("mass,gain\n1,5,2,5\n3,5,4,5\n", "Line 1 has 2 names"),
+        ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "quote opens in line 2"),
         ("mass\n1,5\n3,5\n", "Line 1 has 1 name"),
     ],
 )
@@ -208,6 +211,11 @@ def test_classes_that_are_one_float_stay_apart(read, labels):
         split_target(table, "y")
     target = split_target(table, "y", kind="classes")[1]
     assert target.values.tolist() == [label for label in labels * 4 if label]
+
+
+def test_long_codes_stay_apart_as_features(read):
+    table = read("batch\n" + "".join(f"{code}\n" for code in LONG * 2))
+    assert Coding.learn(table).apply(table)[0].ravel().tolist() == [1, 0, 1, 0]
 
 
 def test_measurements_may_have_trailing_zeros(read):

@@ -25,9 +25,17 @@ def circuit(
     columns: Sequence[int] | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The gates, with only those of `cone` coloured if one is given.
+    """Draw a circuit's gates.
 
-    `labels` name the wires, and `columns` give the number to print for each data column.
+    Args:
+        circuit: a circuit of at most 3,000 gates.
+        cone: if given, only its gates are coloured.
+        labels: a name for each wire; by default q0, q1 and so on.
+        columns: the number to print for each of the circuit's data columns.
+        ax: the axes to draw on; by default, a new figure's.
+
+    Returns:
+        The figure.
     """
     check_circuit(circuit)
     if len(circuit.gates) > _MOST_GATES:
@@ -70,10 +78,23 @@ def circuit(
 def pruned_circuit(
     fit: Fit, *, names: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Figure:
-    """A fit's circuit, labelled by the original qubits, or by the `names` of the columns."""
+    """Draw a fit's circuit, with each wire labelled by its original qubit or by what it reads.
+
+    Args:
+        fit: the result of `prune` or `train`.
+        names: the names of all the columns of the table that it was trained on.
+        ax: the axes to draw on; by default, a new figure's.
+
+    Returns:
+        The figure.
+    """
     check_fit(fit)
     if not isinstance(fit.kernel, CircuitKernel):
         raise TypeError("This fit's kernel has no circuit to draw.")
+    if names is not None and len(names) <= max(fit.columns, default=-1):
+        raise ValueError(
+            f"`names` must reach column {max(fit.columns)}, and has {len(names)} names."
+        )
     gates, labels = fit.kernel.circuit, []
     for qubit, positions in zip(fit.qubits, gates.gates_on_wire, strict=True):
         read = sorted({fit.columns[c] for at in positions for c in gates.columns_of_gate[at]})

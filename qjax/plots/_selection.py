@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from qjax._checks import as_real, check_count
 from qjax.selection import Fit, check_fit
@@ -18,23 +19,45 @@ from ._canvas import as_written, canvas, new_figure
 _MOST_HISTOGRAMS = 64
 
 
+class _Trained(Protocol):
+    @property
+    def history(self) -> ArrayLike: ...
+
+
 def importances(
-    scores: Any,
+    scores: ArrayLike,
     *,
     names: Sequence[str] | None = None,
-    selected: Any = None,
+    selected: ArrayLike | None = None,
     threshold: float | None = None,
     top: int = 25,
     ax: Axes | None = None,
 ) -> Figure:
-    """The `top` scores as bars. Those in the mask `selected`, or over `threshold`, are coloured."""
+    """The best scores as bars, with the selected ones coloured.
+
+    Args:
+        scores: one for each column, of shape (columns,).
+        names: the columns' names; by default x0, x1 and so on.
+        selected: a mask of shape (columns,); by default, the scores over `threshold`.
+        threshold: where to draw a dashed line.
+        top: the most bars to draw.
+        ax: the axes to draw on; by default, a new figure's.
+
+    Returns:
+        The figure.
+    """
     scores = np.asarray(as_real("scores", scores))
     labels = _labels(names, len(scores))
     if selected is None:
         selected = scores > (-np.inf if threshold is None else threshold)
+    selected = np.asarray(selected)
+    if selected.shape != scores.shape or not np.isin(selected, (0, 1)).all():
+        raise ValueError(
+            f"`selected` must be a mask of shape {scores.shape}, such as `get_support()`."
+        )
     shown = np.argsort(-scores, kind="stable")[: check_count("top", top)]
     figure, ax = canvas(ax, height=max(2, 0.9 + 0.24 * len(shown)))
-    colors = np.where(np.asarray(selected)[shown], "tab:blue", "0.75")
+    colors = np.where(selected[shown], "tab:blue", "0.75")
     ax.barh(range(len(shown)), scores[shown], color=colors)
     labels = [labels[index] for index in shown]
     ax.set_yticks(range(len(shown)), labels, **as_written(labels))
@@ -48,7 +71,15 @@ def importances(
 
 
 def term_weights(fit: Fit, *, ax: Axes | None = None) -> Figure:
-    """Each term's weight, and its alignment when it stands alone."""
+    """Each term's weight, and its alignment when it stands alone.
+
+    Args:
+        fit: the result of `train` or `prune`.
+        ax: the axes to draw on; by default, a new figure's.
+
+    Returns:
+        The figure.
+    """
     check_fit(fit)
     figure, ax = canvas(ax, height=3.2)
     terms = np.arange(fit.kernel.n_terms)
@@ -60,8 +91,17 @@ def term_weights(fit: Fit, *, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def training_curve(*fits: Any, ylabel: str = "alignment", ax: Axes | None = None) -> Figure:
-    """The `history` of each fit. A dot marks each weight step."""
+def training_curve(*fits: _Trained, ylabel: str = "alignment", ax: Axes | None = None) -> Figure:
+    """A curve for each fit. A dot marks each weight step.
+
+    Args:
+        *fits: results that have a `history` of shape (steps,), such as those of `train`.
+        ylabel: the name of the quantity that was optimised.
+        ax: the axes to draw on; by default, a new figure's.
+
+    Returns:
+        The figure.
+    """
     figure, ax = canvas(ax, height=3.2)
     for fit in fits:
         ends = list(getattr(fit, "round_ends", ()))
@@ -71,9 +111,19 @@ def training_curve(*fits: Any, ylabel: str = "alignment", ax: Axes | None = None
 
 
 def class_histograms(
-    x: Any, y: Any, *, names: Sequence[str] | None = None, bins: int = 100
+    x: ArrayLike, y: ArrayLike, *, names: Sequence[str] | None = None, bins: int = 100
 ) -> Figure:
-    """A panel for each column. δ is the L1 distance, 0 to 2, of the two most unlike classes."""
+    """A panel for each column. δ is the L1 distance, 0 to 2, of the two most unlike classes.
+
+    Args:
+        x: numbers of shape (rows, columns), with at most 64 columns.
+        y: each row's class, of shape (rows,).
+        names: the columns' names; by default x0, x1 and so on.
+        bins: the number of bins in each panel.
+
+    Returns:
+        The figure.
+    """
     x, (classes, codes) = np.asarray(as_real("x", x)), np.unique(y, return_inverse=True)
     if x.ndim != 2 or len(x) != len(codes) or not 0 < x.shape[1] <= _MOST_HISTOGRAMS:
         raise ValueError(

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ._cells import MISSING, as_numbers, holds_numbers, is_numeric
+from ._cells import MISSING, as_numbers, holds_numbers, is_numeric, loses_digits, merged_spellings
 from ._dates import as_days, holds_dates
 from ._identifiers import has_id_name, is_whole, names_rows, numbers_rows
 from ._labels import as_labels, label_cells, match_labels, spelling_notes
@@ -76,7 +76,9 @@ def _learn(column: pd.Series, kept: bool) -> _Column | str:
         if not kept and numbers_rows(column, values):
             return "identifier"
         # An ID with fractions is a measurement, such as an inner diameter.
-        if not (id_name and is_whole(values[~np.isnan(values)])):
+        named_code = id_name and is_whole(values[~np.isnan(values)])
+        long_code = loses_digits(values) and merged_spellings(column, values)
+        if not (named_code or (long_code and distinct <= MAX_CATEGORIES)):
             return _Column(name, "number", float(np.nanmedian(values)))
     elif holds_dates(column):
         days, date_format = as_days(column)

@@ -3,7 +3,7 @@
 import csv
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
 
@@ -23,10 +23,11 @@ _SEPARATORS = ["\t", ";", "|", ","]
 _SPACED_NUMBERS = re.compile(r"(^|\s)(?!-?\d{1,3} \d{3}\b)[-+]?[\d.]+ +[-+]?[\d.]+(\s|$)")
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    """A `csv.reader`."""
     if separator == _SPACES:
         lines, separator = (line.replace("\t", " ").strip() for line in lines), " "
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -58,7 +59,7 @@ def _check_widths(file: TextFile, separator: str, layout: Layout) -> dict[int, i
     width, hollow = len(layout.names), {}
     with file.open() as stream:
         for line, row in islice(enumerate(_split(stream, separator), 1), layout.start, None):
-            if not "".join(row).strip():
+            if len(row) <= width and not "".join(row).strip():
                 hollow[line] = len(row)
             elif len(row) != width:
                 raise ValueError(
@@ -69,8 +70,25 @@ def _check_widths(file: TextFile, separator: str, layout: Layout) -> dict[int, i
     return hollow
 
 
+def _check_quotes(file: TextFile, separator: str) -> None:
+    """Name a stray quote, which would take the rows up to the next one for a single cell."""
+    with file.open() as stream:
+        rows = _split(stream, separator, strict=True)
+        while True:
+            line = rows.line_num + 1
+            try:
+                if next(rows, None) is None:
+                    return
+            except csv.Error:
+                if rows.line_num > line:
+                    raise ValueError(
+                        f"A quote opens in line {line}, and takes in the rows up to line "
+                        f"{rows.line_num}. Close it or remove it."
+                    ) from None
+
+
 def read_delimited(
-    file: TextFile, lines: list[str], n_lines: int, header: bool | None, text: list[str | int]
+    file: TextFile, lines: list[str], n_lines: int, header: bool | None, text: list[str]
 ) -> Grid:
     """`lines` is the head of the file, and `text` the columns to keep as they are written."""
     if "".join(lines[:HEAD_ROWS]).lstrip().startswith(("{", "[{", "[[", "<?xml", "<!", "<html")):
@@ -111,8 +129,12 @@ def read_delimited(
     regular = table.shape[1] == width and first == layout.start and table.iloc[:, -1].notna().all()
     hollow = {} if regular else _check_widths(file, separator, layout)
 
+    texts = table.select_dtypes(["str", "object"])
+    if any(texts[at].astype("str").str.contains("\n", regex=False).any() for at in texts):
+        _check_quotes(file, separator)
+
     names = unique_names(layout.names)
-    as_written = {names.index(find_column(names, name)) for name in text}
+    as_written = {names.index(find_column(names, name, positions=False)) for name in text}
     # pandas infers types chunk by chunk, so a column with a stray word mixes floats and text.
     as_written.update(table.columns[table.dtypes == "object"])
     if again := [at for at in table.columns if at in as_written or _may_hold_codes(table[at])]:

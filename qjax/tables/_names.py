@@ -75,13 +75,16 @@ def suggestion(names: Iterable[str], wanted: str) -> str:
     return f"The table has {listed(by_key.values(), 20)}."
 
 
-def find_column(names: Iterable[str], name_or_position: str | int) -> str:
+def find_column(
+    names: Iterable[str], name_or_position: str | int, *, positions: bool = True
+) -> str:
     """Find the column that a user means.
 
     Args:
         names: the table's column names.
         name_or_position: a name in any letter case, or a position (0 is the first, -1 the last).
             Text is tried as a name first; an `int` is always a position.
+        positions: whether text such as "2" may be a position.
 
     Returns:
         The name as the table spells it.
@@ -93,7 +96,7 @@ def find_column(names: Iterable[str], name_or_position: str | int) -> str:
     if isinstance(name_or_position, str):
         if (name := match_name(names, name_or_position)) is not None:
             return name
-        if not re.fullmatch(r"\s*-?\d+\s*", name_or_position):
+        if not positions or not re.fullmatch(r"\s*-?\d+\s*", name_or_position):
             hint = suggestion(names, name_or_position)
             raise ValueError(f"There is no column {name_or_position!r}. {hint}")
     position = int(name_or_position)

@@ -30,7 +30,7 @@ def read_table(
     header: bool | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-    text: Iterable[str | int] = (),
+    text: Iterable[str] = (),
     keep_empty: bool = False,
 ) -> pd.DataFrame:
     """Read delimited text, ARFF, libsvm, .xlsx, .parquet or .npy, or a built-in table.
@@ -41,7 +41,7 @@ def read_table(
             cannot be seen.
         sheet: the sheet of a workbook; by default, the one with the most filled cells.
         encoding: that of a text file, such as "cp1252" or "utf-16"; by default, UTF-8.
-        text: columns to keep as they are written, although they look like numbers.
+        text: names of columns to keep as they are written, although they look like numbers.
         keep_empty: whether a row of empty cells, such as `,,,`, is a row of missing values.
             By default it is taken as spacing. A row of `NA` is always kept.
 
@@ -52,7 +52,7 @@ def read_table(
     >>> read_table("iris")["target"].iloc[0]
     'setosa'
     """
-    path, text = Path(source).expanduser(), as_list(text)
+    path, text = Path(source).expanduser(), [str(name) for name in as_list(text)]
     if not path.exists() or path.is_dir():
         if (name := fold(source).replace("_", "-")) in BUILT_IN_TABLES:
             _refuse("a built-in table", header=header, sheet=sheet, encoding=encoding)
@@ -68,12 +68,12 @@ def read_table(
         raise ValueError(f"{path}: {message}") from error
     except (EOFError, zlib.error, lzma.LZMAError) as error:
         raise ValueError(f"{path}: The file is damaged or cut short: {error}") from error
-    except (ValueError, OSError, csv.Error) as error:
+    except (ValueError, OSError, OverflowError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from error
 
 
 def _read_file(
-    path: Path, header: bool | None, sheet: str | None, encoding: str | None, text: list[str | int]
+    path: Path, header: bool | None, sheet: str | None, encoding: str | None, text: list[str]
 ) -> Grid:
     if not path.is_file():
         raise ValueError("A pipe or device cannot be read twice. Save the table as a file.")

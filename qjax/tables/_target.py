@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from qjax._learning import holds_classes
+
 from ._cells import (
     MOST_LABELS,
     as_numbers,
@@ -16,12 +18,9 @@ from ._cells import (
 )
 from ._identifiers import is_whole, names_rows
 from ._labels import as_labels, spelling_notes
-from ._names import counted, find_column, listed, words
+from ._names import counted, find_column, listed
 
 Kind = Literal["classes", "numbers"]
-
-_CLASS_WORDS = {"class", "category", "type", "group", "cluster", "species", "digit"}
-_MAX_CODES = 10
 
 
 @dataclass(frozen=True)
@@ -32,19 +31,6 @@ class Target:
     values: np.ndarray  # floats for numbers; integers or text for classes
     kind: Kind
     notes: list[str]
-
-
-def _are_class_codes(name: str, values: np.ndarray) -> bool:
-    """Codes count from about zero; a scale such as 3 to 8 has an order worth keeping."""
-    levels = np.unique(values)
-    if len(levels) <= 2:
-        return True
-    if not is_whole(levels) or 2 * len(levels) > len(values):
-        return False
-    span = levels[-1] - levels[0] + 1
-    if _CLASS_WORDS & set(words(name)) or ("label" in words(name) and span == len(levels)):
-        return True
-    return bool(abs(levels[0]) <= 1 and span <= _MAX_CODES)
 
 
 def _read_figures(cells: pd.Series, kind: Kind | None) -> tuple[np.ndarray, np.ndarray, Kind]:
@@ -59,7 +45,7 @@ def _read_figures(cells: pd.Series, kind: Kind | None) -> tuple[np.ndarray, np.n
             "equal as numbers. Say which they are, with --target-kind classes or numbers "
             "(`kind=` in `split_target`)."
         )
-    kind = kind or ("classes" if _are_class_codes(str(cells.name), values) else "numbers")
+    kind = kind or ("classes" if holds_classes(values, name=cells.name) else "numbers")
     if kind == "numbers":
         return values, known, kind
     if loses_digits(values):

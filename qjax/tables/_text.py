@@ -57,6 +57,7 @@ class TextFile:
     def _open(self) -> Iterator[tuple[TextIO, io.BufferedReader]]:
         try:
             codec = codecs.lookup(self.encoding).name
+            "".encode(codec)  # some codecs, such as base64, are not for text
         except LookupError:
             raise ValueError(f"{self.encoding!r} is no encoding. {NAME_THE_ENCODING}") from None
         codec = "utf-8-sig" if codec == "utf-8" else codec  # Excel starts with a byte-order mark

@@ -15,7 +15,7 @@ _STATISTIC = re.compile(r"(sum|mean|average):?", re.IGNORECASE)
 _ROUNDING = 0.02  # of a column's mean size: a summary is often shown with few digits
 
 
-def tidy_table(grid: Grid, text: list[str | int], keep_empty: bool) -> pd.DataFrame:
+def tidy_table(grid: Grid, text: list[str], keep_empty: bool) -> pd.DataFrame:
     table, notes = grid.table, list(grid.layout.notes)
     if not len(table):
         raise ValueError("The table has no rows of data.")
@@ -36,7 +36,7 @@ def tidy_table(grid: Grid, text: list[str | int], keep_empty: bool) -> pd.DataFr
     elif empty:
         notes.append(f"Skipped {counted(len(empty), 'empty row')}.")
 
-    as_written = {find_column(table.columns, name) for name in text}
+    as_written = {find_column(table.columns, name, positions=False) for name in text}
     for name, dtype in table.dtypes.items():
         if dtype.kind not in "OS" or dtype == "category":
             continue

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from ._names import default_names
 from ._text import TextFile
 
 _LIBSVM_LINE = re.compile(r"[-+.\deE]+(\s+(\d+|qid):[-+.\deE]+)*\s*(#.*\s*)?")
+_PAIR = re.compile(r"\s(?!\d\d?:[0-5]\d(\s|$))\d+:")  # an index and its value, unlike 12:30
 
 
 def read_built_in(name: str) -> pd.DataFrame:
@@ -66,10 +68,12 @@ def is_arff(lines: list[str]) -> bool:
 def read_arff(file: TextFile, lines: list[str], n_lines: int) -> pd.DataFrame:
     from scipy.io import arff
 
-    check_size(n_lines, sum(line.lower().startswith("@attribute") for line in lines))
+    width = sum(line.lstrip().lower().startswith("@attribute") for line in lines)
+    check_size(n_lines, width)
+    with file.open() as text:
+        stream = io.StringIO("".join(_checked_arff_lines(text, width)))
     try:
-        with file.open() as text:
-            records, attributes = arff.loadarff(text)
+        records, attributes = arff.loadarff(stream)
     except (NotImplementedError, StopIteration, IndexError, ValueError, arff.ArffError) as error:
         raise ValueError(
             f"This ARFF file cannot be read ({error}). Rows must be complete and not sparse, and "
@@ -83,9 +87,20 @@ def read_arff(file: TextFile, lines: list[str], n_lines: int) -> pd.DataFrame:
     return table
 
 
+def _checked_arff_lines(text: Iterable[str], width: int) -> Iterator[str]:
+    """SciPy would drop a row's extra values, and stop at a space after a comma."""
+    for number, line in enumerate(text, 1):
+        if re.search("[@%{'\"]", line):  # no plain row of values
+            yield line
+        elif len(cells := line.split(",")) > width:
+            raise ValueError(f"Line {number} has {len(cells)} values for {width} attributes.")
+        else:
+            yield ",".join(cell.strip() for cell in cells) + "\n"
+
+
 def is_libsvm(lines: list[str]) -> bool:
     rows = [line for line in lines if line.strip()[:1] not in ("", "#")]
-    return all(map(_LIBSVM_LINE.fullmatch, rows)) and any(":" in row for row in rows)
+    return all(map(_LIBSVM_LINE.fullmatch, rows)) and any(map(_PAIR.search, rows))
 
 
 def read_libsvm(file: TextFile, lines: list[str], n_lines: int) -> pd.DataFrame:
