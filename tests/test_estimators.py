@@ -17,6 +17,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import qjax
 from qjax import LightConeClassifier, LightConeFeatures, LightConeRegressor, LightConeSelector
+from qjax._learning import Units, make_folds, strata_of
+from qjax._numerics import host_generator
 from qjax.estimators import _common, _machines, _selector
 from tests.test_training import Waves
 
@@ -89,11 +91,13 @@ def test_the_papers_method():
 def test_machines_equal_scikit_learns():
     gram = rbf_kernel(IRIS_X, gamma=0.5)
     weights = np.array([1.0, 3.0, 0.5])
-    coefficients, intercepts = _machines.SupportVectorMachine(weights).fit_gram(gram, IRIS_Y, 10)
+    ((coefficients, intercepts),) = _machines.SupportVectorMachine(weights).fit_gram(
+        gram, IRIS_Y, [10]
+    )
     svc = SVC(C=10, gamma=0.5, class_weight=dict(enumerate(weights)), decision_function_shape="ovo")
     expected = svc.fit(IRIS_X, IRIS_Y).decision_function(IRIS_X)
     np.testing.assert_allclose(gram @ coefficients + intercepts, expected, atol=5e-3)
-    coefficients, intercepts = _machines.RidgeMachine().fit_gram(gram, IRIS_X[:, 0], 10)
+    ((coefficients, intercepts),) = _machines.RidgeMachine().fit_gram(gram, IRIS_X[:, 0], [10])
     ridge = KernelRidge(alpha=0.1, kernel="precomputed").fit(gram + 1e6, IRIS_X[:, 0])
     np.testing.assert_allclose(
         gram @ coefficients[:, 0] + intercepts, ridge.predict(gram + 1e6), atol=1e-4
@@ -112,9 +116,9 @@ def test_the_classifier_finds_a_hidden_pair_and_prunes_to_it():
 )
 def test_every_kernel_classifies_iris(kernel):
     names = np.array(["c", "a", "b"])[IRIS_Y]
-    model = LightConeClassifier(
-        kernel, depth=1, steps=10 * (kernel != "fisher"), random_state=0
-    ).fit(IRIS_X[::2], names[::2])
+    options = {"depth": 1} if isinstance(kernel, str) else {}
+    model = LightConeClassifier(kernel, **options, steps=10 * (kernel != "fisher"), random_state=0)
+    model.fit(IRIS_X[::2], names[::2])
     assert model.score(IRIS_X[1::2], names[1::2]) > 0.9
     whole = model.predict_proba(IRIS_X)
     np.testing.assert_allclose(model.predict_proba(IRIS_X[70:71]), whole[70:71], atol=1e-9)
@@ -169,8 +173,14 @@ def test_the_baseline_picks_what_a_grid_search_picks(classes):
         "C": [0.1, 1, 10, 100, 1000][: 4 + classes],
         "gamma": np.logspace(-2, 1.5, 8) / len(x.T),
     }
-    folds = _common.make_folds(qjax.selection.strata_of(y, classes), 5, 90, _common.as_key(0))
-    search = GridSearchCV(SVC() if classes else SVR(), grid, cv=folds)
+    random = host_generator(_common.as_key(0))
+    folds = make_folds(strata_of(y, classes), Units.single(90), 5, random)
+    search = GridSearchCV(
+        SVC() if classes else SVR(),
+        grid,
+        cv=folds,
+        scoring=None if classes else "neg_mean_squared_error",
+    )
     search.fit(scale(x), y if classes else scale(y))
     expected = search.predict(scale(x)) * (1 if classes else y.std()) + (0 if classes else y.mean())
     predictions = qjax.estimators.tuned_rbf(x, y, classes).predict(x)

@@ -121,8 +121,9 @@ def test_an_angle_of_thousands_of_terms(path):
 def test_loading_imports_only_what_the_file_needs():
     script = f"""
 import sys, qjax
-qjax.load({str(RELEASED / "classifier.qjax")!r})
-assert not {{"qjax.clustering", "qjax.qaoa", "qjax.interop"}} & set(sys.modules)
+qjax.load({str(RELEASED / "command-model.qjax")!r}).predict([[0] * 8])
+unused = "qjax.clustering qjax.qaoa qjax.interop qjax.selection optax sklearn.svm".split()
+assert not set(unused) & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

@@ -3,7 +3,9 @@ from ._folds import make_folds as make_folds
 from ._scaling import Scaler as Scaler
 from ._scaling import columns_as_given as columns_as_given
 from ._scaling import normal_scores as normal_scores
+from ._scaling import skewed_columns as skewed_columns
 from ._scaling import tame_range as tame_range
+from ._scaling import without_wild_targets as without_wild_targets
 from ._svm import best_svm as best_svm
 from ._svm import fit_svms as fit_svms
 from ._svm import svm_predictions as svm_predictions

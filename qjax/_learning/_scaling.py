@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,9 @@ _CLIP = 3.0  # standard deviations; an angle much beyond would wrap around the c
 _MOST_KNOTS = 128  # between as many, interpolation misses a normal score by about 0.01
 # A lognormal sample has a gap this wide before its largest value a few times in a thousand.
 _WILD_GAP = 5.0
+# The correlation with its normal scores is 0.98 for a uniform column, 0.90 for an exponential one
+# and 0.76 for a lognormal one.
+_SKEWED_BELOW = 0.9
 _ROUNDING = 1e-13  # a column that varies by less of its size is constant
 
 
@@ -32,6 +36,28 @@ def _scores_of_levels(counts: np.ndarray) -> np.ndarray:
     scores = ndtri((np.cumsum(counts) - (counts - 1) / 2) / (counts.sum() + 1))
     scores -= shares @ scores
     return np.clip(scores / (np.sqrt(shares @ scores**2) or 1), -_CLIP, _CLIP)
+
+
+def skewed_columns(x: np.ndarray) -> np.ndarray:
+    """A mask of the columns whose long tail or wild cells squeeze their other values together."""
+    centred = x - x.mean(axis=0, dtype=float)
+    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
+    scores = normal_scores(x)
+    covariances = np.mean(centred * scores, axis=0)
+    return covariances < _SKEWED_BELOW * centred.std(axis=0) * scores.std(axis=0)
+
+
+def without_wild_targets(y: np.ndarray) -> np.ndarray:
+    """Numbers to predict, with any wild one moved to the nearest other, and a warning if so."""
+    y = np.asarray(y, float)
+    tame = np.clip(y, *tame_range(y, most_wild=0.01))  # more than a few are a mode of their own
+    if len(rows := np.flatnonzero(tame != y)):
+        warnings.warn(
+            f"`y` has {len(rows)} value(s) far from all the others, such as {y[rows[0]]:g} in row "
+            f"{rows[0]}. That one is read as {tame[rows[0]]:g}, so that it cannot decide the fit.",
+            stacklevel=3,
+        )
+    return tame
 
 
 def tame_range(values: np.ndarray, most_wild: float = 0.2) -> tuple[float, float]:

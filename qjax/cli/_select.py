@@ -137,7 +137,7 @@ def _held_out_scores(args: Namespace, table: pd.DataFrame, target: Target) -> di
     from qjax.estimators import held_out_split, tuned_rbf
 
     y, classes = target.values, target.kind == "classes"
-    rows, held_out = held_out_split(y, classes, args.seed)
+    rows, held_out = held_out_split(Coding.learn(table).apply(table)[0], y, classes, args.seed)
     training, test = table.iloc[np.sort(rows)], table.iloc[held_out]
     y_train = y[np.sort(rows)]
     choice = _choose(args, training, y_train, target.kind)

@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
-import sklearn
 from scipy import linalg
 
-from qjax.selection import Fold
+from qjax._learning import Fold
 
 from ._embeddings import Embedding
-from ._machines import Machine
+from ._machines import Machine, held_out_outputs
+from ._members import Member, similarities
 
 _GAMMAS = (0.03, 0.1, 0.3, 1.0, 3.0)  # for features of total variance 1
 _MEMBERS = 5
@@ -22,23 +21,12 @@ _ENOUGH_HELD_OUT_ROWS = 1000
 _HELD_OUT_ROWS_TO_SHORTLIST, _SHORTLIST = 500, 20
 _MOST_GRAM_ROWS = 5000
 _LANDMARKS = 1500
-_ROWS_AT_ONCE = 2048
 
 
-@dataclass(frozen=True, eq=False)
-class Member:
-    """exp(-γ·distance to each of `centres`) @ `coefficients` + `intercepts`."""
-
-    embedding: Embedding
-    gamma: float
-    strength: float
-    centres: np.ndarray
-    coefficients: np.ndarray
-    intercepts: np.ndarray
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        parts = _similarities(self.embedding, self.gamma, x, self.centres)
-        return np.concatenate([part @ self.coefficients for part in parts]) + self.intercepts
+class Table(NamedTuple):
+    scaled: np.ndarray  # what the circuit reads
+    linear: np.ndarray  # the trend's features; there may be none
+    y: np.ndarray  # class codes or numbers
 
 
 class _Candidate(NamedTuple):
@@ -51,8 +39,7 @@ def fit_ensemble(
     machine: Machine,
     embed: Callable[[np.ndarray, int], list[Embedding]],
     finish: Callable[[Embedding, np.ndarray], Embedding],
-    x: np.ndarray,
-    y: np.ndarray,
+    table: Table,
     folds: list[Fold],
 ) -> list[Member]:
     """Members whose outputs add up to the prediction, best first.
@@ -67,7 +54,9 @@ def fit_ensemble(
 
     def judge(candidates: list[_Candidate]) -> dict[_Candidate, tuple[float, float]]:
         """Each one's loss and factor, best first."""
-        scores = [(c, machine.judge(np.concatenate(outputs[c]), y[judged])) for c in candidates]
+        scores = [
+            (c, machine.judge(np.concatenate(outputs[c]), table.y[judged])) for c in candidates
+        ]
         return dict(sorted(scores, key=lambda pair: pair[1][0]))
 
     for number, (rows, held_out) in enumerate(folds):
@@ -77,7 +66,7 @@ def fit_ensemble(
         elif len(judged) >= _HELD_OUT_ROWS_TO_SHORTLIST:
             candidates = sorted(list(judge(candidates))[:_SHORTLIST])
         rows, held_out = rows[:_MOST_SEARCH_ROWS], held_out[:_MOST_SEARCH_ROWS]
-        tried = _try(machine, candidates, trained[-1], x[rows], y[rows], x[held_out])
+        tried = _try(machine, candidates, trained[-1], table, (rows, held_out))
         for candidate, values in zip(candidates, tried, strict=True):
             outputs[candidate].append(values)
         judged = np.append(judged, held_out)
@@ -85,14 +74,14 @@ def fit_ensemble(
             break
 
     scores = judge(candidates)
-    best = list(scores)[: _MEMBERS if len(x) <= _MOST_GRAM_ROWS else 1]
+    best = list(scores)[: _MEMBERS if len(table.y) <= _MOST_GRAM_ROWS else 1]
     members = []
     for rank, candidate in enumerate(best):
         fold = rank % len(trained)
         rows = folds[fold][0]
         embedding = finish(trained[fold][candidate.embedding], rows[:n_train])
         factor = scores[candidate][1] / len(best)
-        members.append(_fit_member(machine, embedding, candidate, factor, x, y, rows))
+        members.append(_fit_member(machine, embedding, candidate, factor, table, rows))
     return members
 
 
@@ -104,23 +93,21 @@ def _try(
     machine: Machine,
     candidates: list[_Candidate],
     embeddings: list[Embedding],
-    x: np.ndarray,
-    y: np.ndarray,
-    held_out: np.ndarray,
+    table: Table,
+    fold: Fold,
 ) -> Iterator[np.ndarray]:
     """Each candidate's outputs on the held-out rows. Neighbours in the list share their work."""
+    rows, both = fold[0], np.concatenate(fold)
+    trend = table.linear[both] @ table.linear[rows].T if table.linear.size else 0
     for index, of_embedding in groupby(candidates, lambda candidate: candidate.embedding):
         embedding = embeddings[index]
-        embedded = embedding(np.concatenate([x, held_out]))
-        distances = embedding.distances(embedded, embedded[: len(x)])
-        distances /= embedding.variance(distances[: len(x)])
+        embedded = embedding(table.scaled[both])
+        distances = embedding.distances(embedded, embedded[: len(rows)])
+        distances /= embedding.variance(distances[: len(rows)])
         for gamma, of_gamma in groupby(of_embedding, lambda candidate: candidate.gamma):
-            gram, across = np.split(np.exp(-gamma * distances), [len(x)])
-            for candidate in of_gamma:
-                with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-                    coefficients, intercepts = machine.fit_gram(gram, y, candidate.strength)
-                # SciPy's product, because NumPy's threads would slow its next factorisation.
-                yield linalg.blas.dgemm(1, across.T, coefficients, trans_a=True) + intercepts
+            strengths = [candidate.strength for candidate in of_gamma]
+            values = np.exp(-gamma * distances) + trend
+            yield from held_out_outputs(machine, values, table.y[rows], strengths)
 
 
 def _fit_member(
@@ -128,26 +115,28 @@ def _fit_member(
     embedding: Embedding,
     candidate: _Candidate,
     factor: float,
-    x: np.ndarray,
-    y: np.ndarray,
+    table: Table,
     shuffled: np.ndarray,
 ) -> Member:
+    x, linear, y = table
     exact = len(x) <= _MOST_GRAM_ROWS
     centres = embedding(x if exact else x[shuffled[:_LANDMARKS]])
     distances = embedding.distances(centres, centres)
     gamma = candidate.gamma / embedding.variance(distances)
     gram = np.exp(-gamma * distances, out=distances)
     if exact:
-        coefficients, intercepts = machine.fit_gram(gram, y, candidate.strength)
+        gram += linear @ linear.T if linear.size else 0
+        ((coefficients, intercepts),) = machine.fit_gram(gram, y, [candidate.strength])
+        slopes = linear.T @ coefficients
     else:
         values, vectors = linalg.eigh(gram)
         kept = values > 1e-10 * values[-1]
         to_nystrom = vectors[:, kept] / np.sqrt(values[kept])
-        features = np.empty((len(x), kept.sum()), np.float32)
-        for index, part in enumerate(_similarities(embedding, gamma, x, centres)):
-            features[index * _ROWS_AT_ONCE :][: len(part)] = part @ to_nystrom
-        slopes, intercepts = machine.fit_features(features, y, candidate.strength)
-        coefficients = to_nystrom @ slopes
+        features = np.empty((len(x), kept.sum() + linear.shape[1]), np.float32)
+        for rows, part in similarities(embedding, gamma, x, centres):
+            features[rows] = np.hstack([part @ to_nystrom, linear[rows]])
+        solution, intercepts = machine.fit_features(features, y, candidate.strength)
+        coefficients, slopes = to_nystrom @ solution[: kept.sum()], solution[kept.sum() :]
     used = coefficients.any(axis=1) | (np.arange(len(centres)) == 0)
     return Member(
         embedding,
@@ -156,13 +145,5 @@ def _fit_member(
         centres[used],
         factor * coefficients[used],
         factor * intercepts,
+        factor * slopes if linear.size else None,
     )
-
-
-def _similarities(
-    embedding: Embedding, gamma: float, x: np.ndarray, centres: np.ndarray
-) -> Iterator[np.ndarray]:
-    for start in range(0, len(x), _ROWS_AT_ONCE):
-        yield np.exp(
-            -gamma * embedding.distances(embedding(x[start : start + _ROWS_AT_ONCE]), centres)
-        )

@@ -1,11 +1,15 @@
 """Kernel machines on a Gram matrix, or on Nyström features when the rows are many."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, optimize
-from scipy.special import logsumexp
 from sklearn.svm import SVC
+
+from qjax._learning import fit_svms
+
+from ._members import log_probabilities
 
 Solution = tuple[np.ndarray, np.ndarray]  # coefficients (rows or features, outputs), intercepts
 
@@ -17,11 +21,16 @@ class SupportVectorMachine:
     class_weights: np.ndarray
     strengths = (1.0, 10.0, 100.0)  # C
 
-    def fit_gram(self, gram: np.ndarray, y: np.ndarray, strength: float) -> Solution:
-        weights = dict(enumerate(self.class_weights))
-        svc = SVC(kernel="precomputed", C=strength, class_weight=weights).fit(gram, y)
-        pairs = np.transpose(np.triu_indices(len(weights), 1))
-        sign = -1 if len(weights) == 2 else 1  # scikit-learn turns the two-class case around
+    def fit_gram(
+        self, gram: np.ndarray, y: np.ndarray, strengths: Sequence[float]
+    ) -> list[Solution]:
+        """A solution for each of the rising `strengths`."""
+        machines = fit_svms(gram, y, strengths, True, self.class_weights)
+        return [self._solution(svc, y) for svc in machines]
+
+    def _solution(self, svc: SVC, y: np.ndarray) -> Solution:
+        pairs = np.transpose(np.triu_indices(len(self.class_weights), 1))
+        sign = -1 if len(pairs) == 1 else 1  # scikit-learn turns the two-class case around
         coefficients = np.zeros((len(y), len(pairs)))
         for output, (first, second) in enumerate(pairs):
             for own, row in ((first, second - 1), (second, first)):
@@ -73,28 +82,25 @@ class SupportVectorMachine:
         return best.fun, np.exp(best.x)
 
 
-def log_probabilities(log_odds: np.ndarray, n_classes: int) -> np.ndarray:
-    """From the log-odds of each pair of classes; exact where these agree with each other."""
-    first, second = np.triu_indices(n_classes, 1)
-    against = np.zeros((len(log_odds), n_classes, n_classes))
-    against[:, first, second], against[:, second, first] = -log_odds, log_odds
-    scores = -np.logaddexp.reduce(against, axis=2)
-    return scores - logsumexp(scores, axis=1, keepdims=True)
-
-
 class RidgeMachine:
     """Kernel ridge regression with a free intercept."""
 
     strengths = (0.3, 3.0, 30.0, 300.0, 3e4)  # one over the penalty
 
-    def fit_gram(self, gram: np.ndarray, y: np.ndarray, strength: float) -> Solution:
+    def fit_gram(
+        self, gram: np.ndarray, y: np.ndarray, strengths: Sequence[float]
+    ) -> list[Solution]:
+        """A solution for each of the `strengths`, with an output for each column of `y`."""
+        return [self._solution(gram, y, strength) for strength in strengths]
+
+    def _solution(self, gram: np.ndarray, y: np.ndarray, strength: float) -> Solution:
         penalised = gram.copy().T  # LAPACK's own order, so it is not copied again
         penalised[np.diag_indices(len(y))] += 1 / strength
         factor = linalg.cho_factor(penalised, lower=True, overwrite_a=True, check_finite=False)
         sides = np.column_stack([y, np.ones(len(y))])
-        of_y, of_ones = linalg.cho_solve(factor, sides, check_finite=False).T
-        intercept = of_y.sum() / of_ones.sum()
-        return (of_y - intercept * of_ones)[:, None], np.array([intercept])
+        of_y, of_ones = np.hsplit(linalg.cho_solve(factor, sides, check_finite=False), [-1])
+        intercepts = of_y.sum(axis=0) / of_ones.sum()
+        return of_y - intercepts * of_ones, intercepts
 
     def fit_features(self, features: np.ndarray, y: np.ndarray, strength: float) -> Solution:
         mean, curvature = _centre_in_place(features, 1 / strength)
@@ -107,6 +113,18 @@ class RidgeMachine:
 
 
 Machine = SupportVectorMachine | RidgeMachine
+
+
+def held_out_outputs(
+    machine: Machine, similarities: np.ndarray, y: np.ndarray, strengths: Sequence[float]
+) -> list[np.ndarray]:
+    """For each strength. `similarities` has the training rows, then the held-out rows."""
+    gram, across = np.split(similarities, [len(y)])
+    return [
+        # SciPy's product, because NumPy's threads would slow its next factorisation.
+        linalg.blas.dgemm(1, across.T, coefficients, trans_a=True) + intercepts
+        for coefficients, intercepts in machine.fit_gram(gram, y, strengths)
+    ]
 
 
 def _centre_in_place(features: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,13 @@
 """The classifier, the regressor and the feature transformer."""
 
-from typing import Any, Self
+from __future__ import annotations
 
-import jax
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -11,43 +15,39 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
+from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from qjax._checks import check_count
-from qjax.selection import (
-    Standardizer,
-    class_codes,
-    holds_classes,
-    progress_bar,
-    prune,
-    strata_of,
-    targets_of,
-)
+from qjax._learning import class_codes, holds_classes, without_wild_targets
 
-from ._common import as_kernel, as_key, make_folds
-from ._embeddings import Embedding, train_embeddings
-from ._ensemble import Member, fit_ensemble
-from ._machines import Machine, RidgeMachine, SupportVectorMachine, log_probabilities
+from ._members import log_probabilities, trend_features
 
-_FOLDS = 5
-_MOST_CIRCUIT_ROWS = 25_000
-_MOST_CLASSES = 200
+if TYPE_CHECKING:
+    from qjax.circuits import Circuit
+    from qjax.kernels import Devices, Kernel
+
+_DEPTH, _BLOCK = 2, "cz"
 
 
-class _LightConeModel(BaseEstimator):
+class LightConeModel(BaseEstimator):
+    """The settings and the fit that the three estimators share."""
+
+    # With metadata routing on, a pipeline or a search passes `groups` here without being asked.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
-        kernel: Any = "projected",
+        kernel: str | Kernel | Circuit = "projected",
         *,
-        depth: int = 2,
-        block: Any = "cz",
+        depth: int = _DEPTH,
+        block: str | Circuit = _BLOCK,
         steps: int = 100,
         prune: float | None = None,
-        devices: Any = None,
+        devices: Devices = None,
         progress: bool = False,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.kernel = kernel
         self.depth = depth
@@ -58,85 +58,78 @@ class _LightConeModel(BaseEstimator):
         self.progress = progress
         self.random_state = random_state
 
-    def _training_data(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        x, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=4)
-        self.standardizer_ = Standardizer.learn(x)
-        return self.standardizer_(x), y
+    def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        if not isinstance(self.kernel, str) and (self.depth, self.block) != (_DEPTH, _BLOCK):
+            message = "`depth` and `block` shape a named kernel's circuit, and not your own."
+            warnings.warn(message, stacklevel=3)
+        return validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=4)
 
-    def _inputs(self, X: Any) -> np.ndarray:
+    def _fit(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        groups: ArrayLike | None,
+        class_weights: np.ndarray | None = None,
+        may_extrapolate: bool = False,
+    ) -> None:
+        from ._fitting import fit_predictor  # here, so that a loaded model imports no optimiser
+
+        self.scaler_, self.trend_, self.members_ = fit_predictor(
+            self, x, y, groups, class_weights, may_extrapolate
+        )
+
+    def _inputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "members_")
-        return self.standardizer_(validate_data(self, X, dtype=np.float64, reset=False))
+        return validate_data(self, X, dtype=np.float64, reset=False)
 
-    def _outputs(self, X: Any) -> np.ndarray:
+    def _outputs(self, X: ArrayLike) -> np.ndarray:
         x = self._inputs(X)
-        return np.sum([member(x) for member in self.members_], axis=0)
+        scaled, linear = self.scaler_(x), trend_features(self.trend_, x)
+        return np.sum([member(scaled, linear) for member in self.members_], axis=0)
 
-    def _fit_classes(self, x: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> None:
-        if len(weights) > _MOST_CLASSES:
-            raise ValueError(f"`y` has {len(weights)} classes; the limit is {_MOST_CLASSES}.")
-        self._fit(SupportVectorMachine(weights), x, codes)
-
-    def _fit(self, machine: Machine, x: np.ndarray, y: np.ndarray) -> None:
-        classes = isinstance(machine, SupportVectorMachine)
-        strata, targets = strata_of(y, classes), targets_of(y, classes)
-        kernel = as_kernel(self.kernel, x.shape[1], self.depth, self.block)
-        key, steps = as_key(self.random_state), check_count("steps", self.steps, 0)
-        folds = make_folds(strata, _FOLDS, _MOST_CIRCUIT_ROWS, key)
-        options = {"steps": steps, "seat": isinstance(self.kernel, str), "devices": self.devices}
-
-        def embed(rows: np.ndarray, fold: int) -> list[Embedding]:
-            fold_key = jax.random.fold_in(key, fold)
-            embeddings = train_embeddings(kernel, x[rows], targets[rows], key=fold_key, **options)
-            bar.update()
-            if self.prune is None:
-                return embeddings
-            return [one.sparse(x[rows], targets[rows], self.prune) for one in embeddings]
-
-        def finish(embedding: Embedding, rows: np.ndarray) -> Embedding:
-            if self.prune is None:
-                return embedding
-            return Embedding.of(prune(embedding.as_fit(x[rows], targets[rows])))
-
-        with progress_bar(self.progress, len(folds), "folds") as bar:
-            self.members_: list[Member] = fit_ensemble(machine, embed, finish, x, y, folds)
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
 
-class LightConeClassifier(ClassifierMixin, _LightConeModel):
+class LightConeClassifier(ClassifierMixin, LightConeModel):
     """Support vector machines on the Gaussian form of a trained quantum kernel.
 
-    It standardises the columns, and picks the stopping point, the bandwidth and C by
-    cross-validation on the training rows. Past 5,000 rows it works on Nyström features.
+    It scales the columns, and picks the stopping point, the bandwidth and C by cross-validation
+    on the training rows. Past 5,000 rows it works on Nyström features.
 
     Args:
-        kernel: "projected", "fisher", "fidelity", or your own `Kernel` or `Circuit`.
-        depth, block: as in `brickwork`.
+        kernel: "projected", "fisher", "fidelity", or your own `Kernel` or `Circuit`. Your circuit
+            gets a column unscaled, unless it reads it only as `scale(i) * column(j)`.
+        depth: the layers of a named kernel's `brickwork`.
+        block: that brickwork's two-qubit block.
         steps: the longest training tried; 0 leaves the circuit untrained.
         prune: a share such as 0.9: cut the circuit to the cones with that much of the alignment.
         class_weight: a dict by class, or "balanced".
-        devices, progress: as in `train`.
+        devices: a count, "all" or a list of devices to share the rows in the weight step.
+        progress: whether to show a bar on a terminal.
+        random_state: seeds the folds and the starting angles.
 
     Attributes:
+        classes_: the labels, sorted, in the order of `predict_proba`'s columns.
         members_: the averaged machines, best first. Each has an `embedding` (with its `kernel`,
             `params`, `weights` and `columns`), a `gamma` and a `strength` (C).
+        scaler_: a function from the table's rows to the values that the circuits read.
     """
 
     def __init__(
         self,
-        kernel: Any = "projected",
+        kernel: str | Kernel | Circuit = "projected",
         *,
-        depth: int = 2,
-        block: Any = "cz",
+        depth: int = _DEPTH,
+        block: str | Circuit = _BLOCK,
         steps: int = 100,
         prune: float | None = None,
-        class_weight: Any = None,
-        devices: Any = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        devices: Devices = None,
         progress: bool = False,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         super().__init__(
             kernel,
@@ -150,71 +143,140 @@ class LightConeClassifier(ClassifierMixin, _LightConeModel):
         )
         self.class_weight = class_weight
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Train the circuits and the machines.
+
+        Args:
+            X: (rows, columns) finite numbers.
+            y: (rows,) class labels.
+            groups: (rows,) labels of rows that belong together, such as a patient's visits.
+                Without them, copies of a row and stretches of a series are held out together.
+
+        Returns:
+            The fitted classifier.
+        """
         x, y = self._training_data(X, y)
         check_classification_targets(y)
         codes, classes = class_codes(y)
-        self.class_order_ = np.argsort(classes)
-        self.classes_ = classes[self.class_order_]
-        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+        order = np.argsort(classes)
+        weights = compute_class_weight(self.class_weight, classes=classes[order], y=y)
         if not (weights > 0).all():
             raise ValueError("`class_weight` must be positive. Drop the rows of a class instead.")
-        self._fit_classes(x, codes, weights[np.argsort(self.class_order_)])
+        self._fit(x, codes, groups, weights[np.argsort(order)])
+        self.classes_, self.class_order_ = classes[order], order
         return self
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        """(rows, classes): the logarithm of `predict_proba`."""
         return log_probabilities(self._outputs(X), len(self.classes_))[:, self.class_order_]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Calibrated on out-of-fold predictions; the likeliest class is the one predicted."""
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """(rows, classes): probabilities, calibrated on out-of-fold predictions."""
         return np.exp(self.predict_log_proba(X))
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Log-odds for two classes, log-probabilities for more."""
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """(rows,) log-odds for two classes, and (rows, classes) log-probabilities for more."""
         logs = self.predict_log_proba(X)
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """(rows,): the likeliest class of each row."""
         likeliest = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
 
-class LightConeRegressor(RegressorMixin, _LightConeModel):
-    """Kernel ridge regression, with the arguments and the search of `LightConeClassifier`."""
+class LightConeRegressor(RegressorMixin, LightConeModel):
+    """Kernel ridge regression on the Gaussian form of a trained quantum kernel.
 
-    def fit(self, X: Any, y: Any) -> Self:
+    It has the search of `LightConeClassifier`, and its arguments except `class_weight`.
+
+    Attributes:
+        members_, scaler_: as in `LightConeClassifier`.
+        trend_: None, unless a linear term in skewed columns was added to the kernel.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Train the circuits and the machines.
+
+        Args:
+            X: (rows, columns) finite numbers.
+            y: (rows,) numbers. A few that lie far from all others are clipped, with a warning.
+            groups: (rows,) labels of rows that belong together, such as a patient's visits.
+
+        Returns:
+            The fitted regressor.
+        """
         x, y = self._training_data(X, y)
-        self._fit(RidgeMachine(), x, y.astype(float))
+        self._fit(x, without_wild_targets(y), groups, may_extrapolate=True)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """(rows,): the predicted number for each row."""
         return self._outputs(X)[:, 0]
 
 
-class LightConeFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _LightConeModel):
+class LightConeFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LightConeModel):
     """The features of the circuit that the classifier or the regressor would rank first.
 
-    They are scaled so that exp(-‖a - b‖²) is the kernel that it would use. A target of text, of
-    two values or of a few whole numbers counts as classes.
+    They are scaled so that exp(-‖a - b‖²) is the quantum kernel that it would use. The other
+    arguments are those of `LightConeClassifier`.
+
+    Args:
+        target_kind: whether `y` holds "classes" or "numbers". With "auto", text, two values and
+            up to ten whole codes that count from about zero are classes.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        x, y = self._training_data(X, y)
-        if holds_classes(y, "auto"):
-            codes, classes = class_codes(y)
-            self._fit_classes(x, codes, np.ones(len(classes)))
+    def __init__(
+        self,
+        kernel: str | Kernel | Circuit = "projected",
+        *,
+        depth: int = _DEPTH,
+        block: str | Circuit = _BLOCK,
+        steps: int = 100,
+        prune: float | None = None,
+        target_kind: str = "auto",
+        devices: Devices = None,
+        progress: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        super().__init__(
+            kernel,
+            depth=depth,
+            block=block,
+            steps=steps,
+            prune=prune,
+            devices=devices,
+            progress=progress,
+            random_state=random_state,
+        )
+        self.target_kind = target_kind
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Train the circuits, and keep the best.
+
+        Args:
+            X: (rows, columns) finite numbers.
+            y: (rows,) classes or numbers.
+            groups: (rows,) labels of rows that belong together, such as a patient's visits.
+
+        Returns:
+            The fitted transformer.
+        """
+        x, values = self._training_data(X, y)
+        if holds_classes(y, self.target_kind):
+            codes, classes = class_codes(values)
+            self._fit(x, codes, groups, np.ones(len(classes)))
         else:
-            self._fit(RidgeMachine(), x, y.astype(float))
+            self._fit(x, without_wild_targets(values), groups)
         self.members_ = self.members_[:1]
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        return self._features(self._inputs(X))
-
-    def _features(self, x: np.ndarray) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """(rows, features): the quantum features of the terms that have weight."""
+        x = self._inputs(X)
         (best,) = self.members_
-        return best.embedding(x, features=True).astype(float) * np.sqrt(best.gamma)
+        return best.embedding(self.scaler_(x), features=True).astype(float) * np.sqrt(best.gamma)
 
     @property
     def _n_features_out(self) -> int:
-        return self._features(np.zeros((1, self.n_features_in_))).shape[1]
+        return self.members_[0].embedding.n_features

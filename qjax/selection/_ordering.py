@@ -6,8 +6,11 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from qjax._checks import check_count, check_key
+from qjax._learning import Fold, find_units, holds_classes, make_folds, strata_of
+from qjax._numerics import host_generator
 from qjax.kernels import Kernel, alignment
 from qjax.simulator import check_table
 
@@ -29,29 +32,45 @@ class Ordering:
 
 def reorder(
     kernel: Kernel,
-    x: Any,
-    y: Any,
+    x: ArrayLike,
+    y: ArrayLike,
     *,
     key: Array,
     n_orders: int = 3,
-    held_out: tuple[Any, Any] | None = None,
+    held_out: tuple[ArrayLike, ArrayLike] | None = None,
+    groups: ArrayLike | None = None,
     centered: bool = True,
     **options: Any,
 ) -> Ordering:
     """Train, sort the columns by `cone_importance`, and train again, `n_orders` times in all.
 
     A sort can part columns that belong together, so every order is scored on rows that it was
-    not trained on: `held_out=(x, y)`, or by default a random quarter. `options` go to `train`.
+    not trained on.
+
+    Args:
+        kernel: the kernel of a circuit.
+        x: (rows, columns) numbers.
+        y: (rows,) or (rows, targets) numbers, as in `train`.
+        key: draws the held-out rows and the starting angles.
+        n_orders: how many orders are tried, the original one included.
+        held_out: `(x, y)` to score on. The default is a random quarter of the rows.
+        groups: (rows,) labels of rows that are in that quarter together, or not at all. Without
+            them, so are copies of a row and stretches of a series.
+        centered: whether the alignment is centred.
+        **options: passed to `train`.
+
+    Returns:
+        Each order's fit and held-out alignment, and the `best` fit.
     """
     check_key(key)
     n_features = with_circuit(kernel).n_features
     x, y = np.asarray(check_table(x, n_features)), np.asarray(y)
     split_key, *keys = jax.random.split(key, 1 + check_count("n_orders", n_orders))
     if held_out is None:
-        if len(y) != len(x):
-            raise ValueError(f"`y` must have one entry for each of {len(x)} rows, got {y.shape}.")
-        test, kept = np.split(np.asarray(jax.random.permutation(split_key, len(x))), [len(x) // 4])
+        kept, test = _split(x, y, groups, split_key)
         x, y, held_out = x[kept], y[kept], (x[test], y[test])
+    elif groups is not None:
+        raise ValueError("Give `held_out` or `groups`, not both.")
     x_test = check_table(held_out[0], n_features, "held_out")
 
     order, fits, scores = np.arange(n_features), [], []
@@ -62,3 +81,13 @@ def reorder(
         scores.append(alignment(kernel, fit.params, *rows, weights=fit.weights, centered=centered))
         order = order[np.argsort(-cone_importance(kernel, fit.weights), kind="stable")]
     return Ordering(fits, np.array(scores))
+
+
+def _split(x: np.ndarray, y: np.ndarray, groups: ArrayLike | None, key: Array) -> Fold:
+    if len(y) != len(x):
+        raise ValueError(f"`y` must have one entry for each of {len(x)} rows, got {y.shape}.")
+    if y.ndim > 1:  # one-hot columns become codes
+        y = np.unique(y, axis=0, return_inverse=True)[1].ravel()
+    classes = holds_classes(y)
+    units = find_units(x, y, classes, groups)
+    return make_folds(strata_of(y, classes), units, 4, host_generator(key))[0]

@@ -1,14 +1,31 @@
 """Does this task need quantumness? A held-out comparison, and the evidence around it."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import jax
 import numpy as np
 from jax import Array
-from sklearn.model_selection import KFold, StratifiedKFold
+from numpy.typing import ArrayLike
 
+from qjax._checks import as_real
+from qjax._learning import (
+    Fold,
+    Scaler,
+    Units,
+    best_svm,
+    class_codes,
+    columns_as_given,
+    find_units,
+    holds_classes,
+    make_folds,
+    mean_and_error,
+    skewed_columns,
+    strata_of,
+    svm_predictions,
+    targets_of,
+    without_wild_targets,
+)
 from qjax._numerics import host_generator
 from qjax.circuits import Circuit, brickwork
 from qjax.kernels import Kernel, ProjectedKernel, features, gram
@@ -16,11 +33,8 @@ from qjax.simulator import States, check_table
 
 from ._geometry import geometric_difference
 from ._importance import with_circuit
-from ._labels import class_codes, holds_classes, targets_of
 from ._prune import terms_to_keep
-from ._scaling import Standardizer
 from ._select import train_briefly
-from ._svm import Fold, svm_predictions, svm_scores
 from .training import Fit
 
 _FOLDS, _INNER_FOLDS = 5, 3
@@ -33,7 +47,7 @@ _MODELS = ("trained kernel", "tuned classical kernels", "without entangling gate
 
 @dataclass(frozen=True, eq=False)
 class Quantumness:
-    """Print it for the report. Scores and leads are (mean, standard error) over held-out rows."""
+    """Print it for the report. Scores and leads are (mean, standard error) on held-out rows."""
 
     metric: str
     scores: dict[str, tuple[float, float]]
@@ -77,20 +91,36 @@ class Quantumness:
 
 
 def quantumness(
-    x: Any,
-    y: Any,
+    x: ArrayLike | States,
+    y: ArrayLike,
     *,
     key: Array,
     kernel: Kernel | None = None,
+    groups: ArrayLike | None = None,
     target_kind: str = "auto",
     steps: int = 100,
 ) -> Quantumness:
     """Compare a trained kernel with classical ones, and with itself less its entangling gates.
 
     Every kernel gets the same five folds of at most 1,000 rows, and the same search for an SVM
-    on the training rows. Columns are standardised. For `States`, the classical kernels read each
-    qubit's Bloch vector. The default kernel is the PQK of a brickwork of depth 2.
+    on the training rows. Columns are standardised, and skewed ones get normal scores.
+
+    Args:
+        x: (rows, columns) numbers, or `States`, of which the classical kernels read each qubit's
+            Bloch vector.
+        y: (rows,) classes or numbers.
+        key: draws the folds and the starting angles.
+        kernel: by default the PQK of a brickwork of depth 2. Its circuit gets a column unscaled,
+            unless it reads it only as `scale(i) * column(j)`.
+        groups: (rows,) labels of rows that belong together. They are held out together, and count
+            as one in the standard errors. Without them, so do copies and stretches of a series.
+        target_kind: whether `y` holds "classes" or "numbers"; "auto" guesses.
+        steps: optimiser steps in each fold.
+
+    Returns:
+        The scores, the leads and the other evidence, with a `verdict`.
     """
+    classes = holds_classes(y, target_kind)
     x, y = x if isinstance(x, States) else np.asarray(check_table(x, None), float), np.asarray(y)
     if y.shape != (len(x),) or len(y) < 4 * _FOLDS:
         raise ValueError(
@@ -98,34 +128,44 @@ def quantumness(
         )
     kernel = with_circuit(kernel or _default_kernel(x))
     kernel.prepare(x[:1])
-    kept = host_generator(key).permutation(len(y))[:_MOST_ROWS]
-    x, classes = x[kept], holds_classes(y, target_kind)
-    y = class_codes(y[kept])[0] if classes else (y[kept] - y.mean()) / (y.std() or 1)
+    y = class_codes(y)[0] if classes else without_wild_targets(as_real("y", y))
+    table, random = _classical_view(x), host_generator(key)
+    units = find_units(table, y, classes, groups)
+    if units.count < _FOLDS:
+        raise ValueError(f"`groups` must have {_FOLDS} groups or more, got {units.count}.")
+    folds = make_folds(strata_of(y, classes), units, _FOLDS, random, _MOST_ROWS)
+    kept = np.sort(np.concatenate(folds[0]))
+    folds = [(kept.searchsorted(rows), kept.searchsorted(held_out)) for rows, held_out in folds]
+    x, table, y, units = x[kept], table[kept], y[kept], units.take(kept)
+    y = y if classes else (y - y.mean()) / (y.std() or 1)
     targets = targets_of(y, classes)
 
     results, fits, spreads = np.zeros((len(_MODELS), len(y))), [], []
-    folds = _folds(y, _FOLDS, classes)
-    n_train = min(len(rows) for rows, _ in folds)
-    for (rows, held_out), fold_key in zip(folds, jax.random.split(key, _FOLDS), strict=True):
-        rows = rows[:n_train]
-        data = x if isinstance(x, States) else Standardizer.learn(x[rows])(x)
+    n_train = min(len(rows) for rows, _ in folds)  # folds of one size share one compiled program
+    for number, (rows, held_out) in enumerate(folds):
+        rows, fold_key = rows[:n_train], jax.random.fold_in(key, number)
+        data, columns = (x, table) if isinstance(x, States) else _scaled(table, rows, kernel)
         fit, separable = (
             train_briefly(one, data[rows], targets[rows], fold_key, steps=steps)
             for one in (kernel, kernel.without_entanglers())
         )
-        quantum, classical = _gram_of(fit, data), _classical_grams(data, rows)
+        quantum, classical = _gram_of(fit, data), _classical_grams(columns, rows)
         families = (_forms(quantum, rows), classical, _forms(_gram_of(separable, data), rows))
+        inner = _inner_folds(rows, y, classes, units, random)
         for result, grams in zip(results, families, strict=True):
-            result[held_out] = _held_out_scores(grams, y, (rows, held_out), classes)
+            result[held_out] = _held_out_scores(grams, y, (rows, held_out), inner, classes)
         spreads.append(quantum[np.triu_indices(len(y), 1)].std() / quantum.diagonal().mean())
         fits.append(fit)
 
+    scored = np.concatenate([held_out for _, held_out in folds])
+    summary = partial(mean_and_error, units=units.take(scored))
+    results = results[:, scored]
     own = np.ix_(rows, rows)
     widths = [kernel.cones[t].width for fit in fits for t in terms_to_keep(fit, None, 0.95)]
     return Quantumness(
         metric="accuracy" if classes else "R²",
-        scores=dict(zip(_MODELS, map(_mean_and_error, results), strict=True)),
-        leads=dict(zip(_MODELS[1:], map(_mean_and_error, results[0] - results[1:]), strict=True)),
+        scores=dict(zip(_MODELS, map(summary, results), strict=True)),
+        leads=dict(zip(_MODELS[1:], map(summary, results[0] - results[1:]), strict=True)),
         geometric_difference=min(geometric_difference(c[own], quantum[own]) for c in classical),
         n_training_rows=n_train,
         concentration=float(np.mean(spreads)),
@@ -134,13 +174,25 @@ def quantumness(
     )
 
 
-def _default_kernel(x: Any) -> Kernel:
+def _default_kernel(x: np.ndarray | States) -> Kernel:
     if isinstance(x, States):
         return ProjectedKernel(brickwork(x.n_qubits, 2, n_features=0))
     return ProjectedKernel(brickwork(x.shape[1], 2))
 
 
-def _gram_of(fit: Fit, x: Any) -> np.ndarray:
+def _classical_view(x: np.ndarray | States) -> np.ndarray:
+    if isinstance(x, States):
+        return np.asarray(features(ProjectedKernel(Circuit(x.n_qubits)), {}, x), float)
+    return x
+
+
+def _scaled(x: np.ndarray, rows: np.ndarray, kernel: Kernel) -> tuple[np.ndarray, np.ndarray]:
+    """The table for the circuit, and for the classical kernels, scaled by the training rows."""
+    skewed, as_given = skewed_columns(x[rows]), columns_as_given(kernel, x.shape[1])
+    return Scaler.learn(x[rows], skewed, as_given)(x), Scaler.learn(x[rows], skewed)(x)
+
+
+def _gram_of(fit: Fit, x: np.ndarray | States) -> np.ndarray:
     return np.asarray(gram(fit.kernel, fit.params, x, weights=fit.weights), float)
 
 
@@ -153,33 +205,28 @@ def _forms(linear: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     return [centred, *(np.exp(-gamma * distances) for gamma in _GAMMAS)]
 
 
-def _classical_grams(x: Any, rows: np.ndarray) -> list[np.ndarray]:
+def _classical_grams(x: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     """Linear, Gaussian, and polynomial of degrees 2 and 3."""
-    if isinstance(x, States):
-        x = features(ProjectedKernel(Circuit(x.n_qubits)), {}, x)
     x = np.asarray(x, float)
     linear, *gaussians = _forms(x @ x.T, rows)
     squares = (1 + linear) ** 2
     return [linear, *gaussians, squares, squares * (1 + linear)]
 
 
+def _inner_folds(
+    rows: np.ndarray, y: np.ndarray, classes: bool, units: Units, random: np.random.Generator
+) -> list[Fold]:
+    folds = make_folds(strata_of(y[rows], classes), units.take(rows), _INNER_FOLDS, random)
+    return [(rows[kept], rows[left]) for kept, left in folds]
+
+
 def _held_out_scores(
-    grams: list[np.ndarray], y: np.ndarray, fold: Fold, classes: bool
+    grams: list[np.ndarray], y: np.ndarray, fold: Fold, inner: list[Fold], classes: bool
 ) -> np.ndarray:
-    """Each held-out row's part of the accuracy or of R², for the best kernel and C."""
-    rows, held_out = fold
-    inner = [(rows[kept], rows[left]) for kept, left in _folds(y[rows], _INNER_FOLDS, classes)]
-    scores = np.array([svm_scores(matrix, y, inner, _STRENGTHS, classes) for matrix in grams])
-    kernel, strength = np.unravel_index(scores.argmax(), scores.shape)
-    (predictions,) = svm_predictions(grams[kernel], y, fold, [_STRENGTHS[strength]], classes)
-    return predictions == y[held_out] if classes else 1 - (predictions - y[held_out]) ** 2 / y.var()
+    """Each held-out row's part of the accuracy or of R², for the best kernel and C.
 
-
-def _folds(y: np.ndarray, count: int, classes: bool) -> list[Fold]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        return list((StratifiedKFold if classes else KFold)(count).split(y, y))
-
-
-def _mean_and_error(values: np.ndarray) -> tuple[float, float]:
-    return float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values)))
+    Numbers in `y` have variance 1.
+    """
+    best, strength = best_svm(grams, y, inner, _STRENGTHS, classes)
+    (predictions,) = svm_predictions(grams[best], y, fold, [strength], classes)
+    return predictions == y[fold[1]] if classes else 1 - (predictions - y[fold[1]]) ** 2

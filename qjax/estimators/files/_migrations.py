@@ -47,6 +47,14 @@ def _from_version_1(entry: JsonObject) -> JsonObject:
         return {"angle": _flat_steps(fields["op"], fields["args"]["tuple"])}
     name = _RECORD_OF_CLASS[entry["class"]]
     # The fields that version 2 added get the values that keep an old model as it was.
+    if name == "column-scaling":
+        fields |= {"low": -3.0, "high": 3.0, "ranked": {"tuple": []}, "knots": []}
+    if name == "kernel-machine":
+        fields["slopes"] = None
+    if name == "feature-transformer":
+        fields["target_kind"] = "auto"
+    if "standardizer_" in fitted:
+        fitted |= {"scaler_": fitted.pop("standardizer_"), "trend_": None}
     if name == "qaoa-angles":
         fields["value"] = None
     return {"record": name, "fields": fields, "fitted": fitted}

@@ -33,7 +33,7 @@ NOT_SAVED = ("devices", "sampler")
 
 _COLUMNS = ("n_features_in_", "feature_names_in_")
 _PREDICTOR = ("kernel", "depth", "block", "steps", "prune", "progress", "random_state")
-_FITTED_PREDICTOR = (*_COLUMNS, "standardizer_", "members_")
+_FITTED_PREDICTOR = (*_COLUMNS, "scaler_", "trend_", "members_")
 
 RECORDS = {
     "gate": Record("qjax.circuits:Gate", ("name", "wires", "angle")),
@@ -72,14 +72,17 @@ RECORDS = {
             *("support_", "feature_importances_", "p_values_", "held_out_alignment_", "fit_"),
         ),
     ),
-    "column-scaling": Record("qjax.selection:Standardizer", ("mean", "spread")),
+    "column-scaling": Record(
+        "qjax._learning:Scaler", ("mean", "spread", "low", "high", "ranked", "knots")
+    ),
+    "linear-trend": Record("qjax.estimators._members:Trend", ("centre", "factors", "limits")),
     "feature-map": Record(
         "qjax.estimators._embeddings:Embedding",
         ("kernel", "params", "weights", "columns", "history"),
     ),
     "kernel-machine": Record(
-        "qjax.estimators._ensemble:Member",
-        ("embedding", "gamma", "strength", "centres", "coefficients", "intercepts"),
+        "qjax.estimators._members:Member",
+        ("embedding", "gamma", "strength", "centres", "coefficients", "intercepts", "slopes"),
     ),
     "classifier": Record(
         "qjax.estimators:LightConeClassifier",
@@ -88,7 +91,7 @@ RECORDS = {
     ),
     "regressor": Record("qjax.estimators:LightConeRegressor", _PREDICTOR, _FITTED_PREDICTOR),
     "feature-transformer": Record(
-        "qjax.estimators:LightConeFeatures", _PREDICTOR, _FITTED_PREDICTOR
+        "qjax.estimators:LightConeFeatures", (*_PREDICTOR, "target_kind"), _FITTED_PREDICTOR
     ),
     "ising-problem": Record("qjax.qaoa:Ising", ("couplings", "fields", "offset")),
     "diagonal-problem": Record("qjax.qaoa:Diagonal", ("values",)),
