@@ -105,6 +105,13 @@ def test_search_over_many_tiles_cuts_a_line_at_its_best_gap():
     assert_allclose(cost(coreset, clustering.best_partition(coreset)), best)
 
 
+@pytest.mark.parametrize("stretch", [1 + 1e-10, 1 - 1e-10])
+def test_search_tells_apart_cuts_that_float32_cannot(stretch):
+    coreset = Coreset([(0, 0), (0, 1), (stretch, 0), (stretch, 1)], np.ones(4))
+    best = [0, 0, 1, 1] if stretch > 1 else [0, 1, 0, 1]
+    assert_array_equal(clustering.best_partition(coreset), best)
+
+
 def test_search_keeps_a_point_of_tiny_weight():
     coreset = Coreset([1e7, 0, 1, 1.5], [1e-6, 1e6, 1e6, 1e6])
     assert_array_equal(clustering.best_partition(coreset), [0, 1, 1, 1])
@@ -125,6 +132,7 @@ def test_qaoa_finds_the_optimum_more_often_than_chance(objective):
     assert_allclose(cost(coreset, split.bits), least_cost(coreset))
     shots = split.rounds[-1].shots
     observed = np.mean((shots ^ shots[:, :1] == split.bits).all(axis=1))
+    assert split.hit_rate == observed
     assert_allclose(split.probability, observed, atol=0.05)
     assert split.probability > 5 * split.uniform_probability == 5 / 512
 

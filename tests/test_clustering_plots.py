@@ -36,6 +36,15 @@ def test_histogram_holds_every_shot():
         plots.outcome_histogram(fitted_split(2, solver="exact")[1])
 
 
+def test_dendrogram_joins_each_pair_at_the_cost_of_its_rows():
+    tree = CoresetKMeans(3, solver="exact").fit([[0], [2], [10], [12], [100]]).tree_
+    ax = drawn_axes(plots.dendrogram(tree))
+    lower, upper = (line.get_xydata() for line in ax.lines)
+    assert_allclose(lower, [[0, 2], [0, 104], [1, 104], [1, 2]])
+    assert_allclose(upper, [[0.5, 104], [0.5, 7172.8], [2, 7172.8], [2, 0]])
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["0 (2)", "1 (2)", "2 (1)"]
+
+
 def test_landscape_stars_the_best_angles():
     ax = drawn_axes(plots.qaoa_landscape(qaoa.Ising([[0, 1], [0, 0]])))
     assert_allclose(ax.collections[-1].get_offsets()[0], [np.pi / 4, np.pi / 8], atol=0.03)

@@ -38,7 +38,9 @@ def build_parser() -> ArgumentParser:
     cluster = commands.add_parser("cluster", help="cluster a table's rows with coresets and QAOA")
     _add_table(cluster)
     cluster.add_argument("--clusters", type=int, default=2, metavar="K", help="default: 2")
-    cluster.add_argument("--coreset-size", type=int, default=10, metavar="M", help="default: 10")
+    cluster.add_argument(
+        "--coreset-size", type=int, metavar="M", help="default: 10; on a backend, 8 at most"
+    )
     cluster.add_argument(
         "--method",
         choices=["microclusters", "paper"],
@@ -52,7 +54,7 @@ def build_parser() -> ArgumentParser:
     )
     cluster.add_argument("--solver", choices=["qaoa", "exact"], default="qaoa")
     cluster.add_argument("--depth", type=int, help="QAOA layers (default: 4; on a backend, 1)")
-    cluster.add_argument("--shots", type=int, default=1024, help="in each round (default: 1024)")
+    cluster.add_argument("--shots", type=int, help="in each round (default: 1024)")
     cluster.add_argument(
         "--backend", metavar="NAME", help="an IBM device, or a local noisy one such as fake_rome"
     )

@@ -1,6 +1,6 @@
 """k-means on a coreset: summarise the rows by a few weighted points, and cut those by QAOA."""
 
-from ._bisecting import bisect, max_sampler_calls
+from ._bisecting import CutTree
 from ._coresets import Coreset, build_coreset
 from ._hamiltonians import (
     best_partition,
@@ -10,11 +10,14 @@ from ._hamiltonians import (
     hamiltonian,
     pauli_terms,
 )
+from ._kmeans import Clustering, bisect, kmeans, max_sampler_calls
 from ._rows import assign, distances
 from ._splits import Round, Solver, Split, dinkelbach, split_coreset
 
 __all__ = [
+    "Clustering",
     "Coreset",
+    "CutTree",
     "Round",
     "Solver",
     "Split",
@@ -28,6 +31,7 @@ __all__ = [
     "distances",
     "energies",
     "hamiltonian",
+    "kmeans",
     "max_sampler_calls",
     "pauli_terms",
     "split_coreset",

@@ -1,90 +1,83 @@
 """Any number of clusters, by cutting the costliest cluster in two again and again."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import jax
 import numpy as np
-from jax import Array
 
 from qjax import qaoa
-from qjax._checks import check_choice, check_count, check_key
 
-from ._coresets import METHODS, Coreset, summarize
-from ._rows import WeightedRows, as_weighted_rows
+from ._coresets import Coreset, summarize
+from ._rows import WeightedRows
 from ._splits import Solver, Split, split_coreset
 
 
-class _Cluster(NamedTuple):
-    rows: WeightedRows
-    center: np.ndarray
-    cost: float
+@dataclass(frozen=True, eq=False)
+class CutTree:
+    """The cuts that made k clusters. Node 0 holds all rows; cut i makes nodes 2i + 1 and 2i + 2.
 
-
-def max_sampler_calls(n_clusters: int, solver: Solver | None = None) -> int:
-    """No run of `bisect` calls its sampler more often; each call asks for `solver.shots`."""
-    return (check_count("n_clusters", n_clusters) - 1) * (solver or Solver()).max_sampler_calls
-
-
-def bisect(
-    x: Any,
-    n_clusters: int,
-    *,
-    key: Array,
-    weights: Any = None,
-    coreset_size: int = 10,
-    coreset_method: str = "microclusters",
-    solver: Solver | None = None,
-    sampler: qaoa.Sampler | None = None,
-    lloyd_steps: int = 0,
-) -> tuple[np.ndarray, list[Split]]:
-    """The (n_clusters, d) centres, and the splits that gave them, each on a fresh coreset.
-
-    A centre is the mean of one side of a coreset, unless `lloyd_steps` then moves it.
+    Attributes:
+        parents: (k - 1,) the node that each cut divided.
+        centers: (2k - 1, d) each node's centre.
+        weights: (2k - 1,) the total weight of its rows, which is their number by default.
+        costs: (2k - 1,) their weighted sum of squared distances to that centre.
     """
-    check_key(key)
-    solver = solver or Solver()
-    solver.check_size(coreset_size)
-    check_count("n_clusters", n_clusters)
-    check_count("lloyd_steps", lloyd_steps, minimum=0)
-    check_choice("coreset_method", coreset_method, METHODS)
-    if sampler is not None and solver.method == "exact":
-        raise ValueError("The exact solver draws no shots, so it cannot use a `sampler`.")
-    rows = as_weighted_rows(x, weights).with_weight()
-    if (n_distinct := len(rows.distinct(n_clusters))) < n_clusters:
-        raise ValueError(
-            f"n_clusters={n_clusters} needs as many distinct rows of positive weight, but the "
-            f"data have {n_distinct} (n_samples={len(rows.x)})."
-        )
 
-    clusters, splits = [_Cluster(rows, rows.mean(), 0.0)], []
-    while len(clusters) < n_clusters:
-        place = _costliest_divisible(clusters)
-        members = clusters[place].rows
-        key, coreset_key, shot_key = jax.random.split(key, 3)
-        coreset = _divisible(summarize(members, coreset_size, coreset_method, coreset_key), members)
-        splits.append(split_coreset(coreset, solver, key=shot_key, sampler=sampler))
-        centers = splits[-1].centers
-        sides, costs = members.nearest(centers)
-        halves = [_Cluster(members.where(sides == i), centers[i], costs[i]) for i in range(2)]
-        clusters[place : place + 1] = halves
+    parents: np.ndarray
+    centers: np.ndarray
+    weights: np.ndarray
+    costs: np.ndarray
 
-    centers = np.stack([cluster.center for cluster in clusters])
-    for _ in range(lloyd_steps):
-        centers = rows.means(rows.nearest(centers)[0], centers)
-    return centers, splits
+    @property
+    def leaves(self) -> list[int]:
+        """The nodes that were not cut, in the order of the clusters."""
+        leaves = [0]
+        for cut, parent in enumerate(self.parents):
+            place = leaves.index(parent)
+            leaves[place : place + 1] = [2 * cut + 1, 2 * cut + 2]
+        return leaves
 
 
-def _costliest_divisible(clusters: list[_Cluster]) -> int:
-    # A cluster of copies of one row can have a cost, as its centre came from a coreset.
-    by_cost = sorted(range(len(clusters)), key=lambda place: -clusters[place].cost)
-    return next(place for place in by_cost if len(clusters[place].rows.distinct(2)) == 2)
+class Cutter(NamedTuple):
+    """Cuts rows in two, each time on a fresh coreset."""
+
+    coreset_size: int
+    coreset_method: str
+    solver: Solver
+    random: np.random.Generator
+
+    def cut(self, rows: WeightedRows, sampler: qaoa.Sampler) -> Split:
+        coreset = summarize(rows, self.coreset_size, self.coreset_method, self.random)
+        return split_coreset(_divisible(coreset, rows), self.solver, sampler=sampler)
+
+
+def grow_tree(
+    rows: WeightedRows, n_clusters: int, cutter: Cutter, sampler: qaoa.Sampler
+) -> tuple[CutTree, list[Split]]:
+    """`rows` must all differ, and be at least `n_clusters` in number."""
+    centers, weights = [rows.mean()], [rows.member_weights().sum()]
+    costs = list(rows.nearest(np.stack(centers))[1])
+    leaves, parents, splits = {0: rows}, [], []
+    while len(leaves) < n_clusters:
+        # A single row can have a cost, as its centre came from a coreset.
+        parents.append(max((n for n in leaves if len(leaves[n]) > 1), key=costs.__getitem__))
+        members = leaves.pop(parents[-1])
+        splits.append(cutter.cut(members, sampler))
+        halves = splits[-1].centers
+        sides, side_costs = members.nearest(halves)
+        leaves |= {len(centers) + side: members.where(sides == side) for side in range(2)}
+        centers.extend(halves)
+        weights.extend(np.bincount(sides, members.member_weights(), 2))
+        costs.extend(side_costs)
+    tree = CutTree(np.array(parents, int), np.stack(centers), np.array(weights), np.array(costs))
+    return tree, splits
 
 
 def _divisible(coreset: Coreset, rows: WeightedRows) -> Coreset:
-    """A sample can draw one row every time; then two distinct rows stand in for it."""
+    """A sample can draw one row every time; then another row joins it."""
     if (coreset.points != coreset.points[0]).any():
         return coreset
-    drawn = coreset.points[0]
-    other = next(row for row in rows.distinct(2) if (row != drawn).any())
+    drawn, first_rows = coreset.points[0], next(rows.chunks())[0]
+    other = next(row for row in first_rows if (row != drawn).any())
     total = coreset.weights.sum()
     return Coreset(np.stack([drawn, other]), np.array([total, total / len(rows)]))

@@ -2,10 +2,10 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
@@ -22,7 +22,12 @@ _SAMPLE_SIZE = 2000  # the points that micro-clusters are fitted to
 
 @dataclass(frozen=True, eq=False)
 class Coreset:
-    """Points (m, d) with positive weights (m,). A partition gives each point a bit."""
+    """A few weighted points. A partition gives each of them a bit.
+
+    Args:
+        points: (m, d), or (m,) on a line.
+        weights: (m,), all positive.
+    """
 
     points: np.ndarray
     weights: np.ndarray
@@ -39,6 +44,7 @@ class Coreset:
 
     @property
     def mean(self) -> np.ndarray:
+        """The (d,) weighted mean."""
         return np.average(self.points, axis=0, weights=self.weights)
 
     @property
@@ -51,28 +57,40 @@ class Coreset:
         """Mean 0, spread 1 and total weight 1: the exact H is then the share of variance cut."""
         return Coreset((self.points - self.mean) / self.spread, self.weights / self.weights.sum())
 
-    def centers(self, bits: Any) -> np.ndarray:
-        """The weighted means of side 0 and side 1. An empty side gets the overall mean."""
+    def centers(self, bits: ArrayLike) -> np.ndarray:
+        """The (2, d) weighted means of sides 0 and 1. An empty side gets the overall mean."""
         sides = as_bits(bits, len(self))
         return WeightedRows(self.points, self.weights).means(sides, np.stack([self.mean] * 2))
 
 
 def build_coreset(
-    x: Any, size: int, *, key: Array, weights: Any = None, method: str = "microclusters"
+    x: ArrayLike,
+    size: int,
+    *,
+    key: Array,
+    weights: ArrayLike | None = None,
+    method: str = "microclusters",
 ) -> Coreset:
     """Summarise the rows of `x`, reading them in chunks.
 
-    "sensitivity" is the paper's importance sample and "uniform" its control; both draw `size`
-    rows with replacement. "microclusters" are the centroids of weighted k-means cells in a large
-    sensitivity sample; there are fewer than `size` if it has fewer distinct rows.
+    Args:
+        x: (rows, d) data.
+        size: the number of points.
+        key: a JAX random key.
+        weights: (rows,), by default all 1.
+        method: "sensitivity" is the paper's importance sample and "uniform" its control; both
+            draw rows with replacement. "microclusters" are the centroids of weighted k-means
+            cells in a large sensitivity sample.
+
+    Returns:
+        A coreset of `size` points, or of fewer micro-clusters if there are fewer distinct rows.
     """
     check_count("size", size)
     check_choice("method", method, METHODS)
-    return summarize(as_weighted_rows(x, weights).with_weight(), size, method, key)
+    return summarize(as_weighted_rows(x, weights).with_weight(), size, method, host_generator(key))
 
 
-def summarize(rows: WeightedRows, size: int, method: str, key: Array) -> Coreset:
-    random = host_generator(key)
+def summarize(rows: WeightedRows, size: int, method: str, random: np.random.Generator) -> Coreset:
     if method == "microclusters":
         return _microclusters(rows, size, random)
     draw = sensitivity_sample if method == "sensitivity" else uniform_sample
@@ -82,7 +100,8 @@ def summarize(rows: WeightedRows, size: int, method: str, key: Array) -> Coreset
 def _microclusters(rows: WeightedRows, size: int, random: np.random.Generator) -> Coreset:
     sample_size = max(_SAMPLE_SIZE, 10 * size)
     if len(rows) <= sample_size:
-        points, weights = (np.concatenate(parts) for parts in zip(*rows.chunks(), strict=True))
+        loaded = rows.loaded()
+        points, weights = loaded.x, loaded.weights
     else:
         points, weights = sensitivity_sample(rows, sample_size, random)
     # Merging also sorts, so neither row order nor repeats in place of weights change the result.

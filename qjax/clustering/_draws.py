@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
+from sklearn.cluster import kmeans_plusplus
 
 from ._rows import WeightedRows, squared_distances
 
 _SEEDINGS = 10
 _CENTERS_PER_SEEDING = 4
+_SEEDING_ROWS_PER_CLUSTER = 50  # a cluster that these miss is far from every seed, and so is drawn
 
 Sample = tuple[np.ndarray, np.ndarray]  # points, and weights whose sum estimates the rows' total
 
@@ -29,6 +31,37 @@ def sensitivity_sample(rows: WeightedRows, size: int, random: np.random.Generato
 
     points, weights = _draw(rows, sensitivity, size, random)
     return points[0], weights[0]
+
+
+def working_sample(
+    rows: WeightedRows, n_clusters: int, size: int, random: np.random.Generator
+) -> WeightedRows:
+    """About `size` distinct rows in memory, weighted to estimate the cost of any k centres.
+
+    It is a sensitivity sample too, but with a seed for each cluster and only one pass.
+    """
+    weights = rows.member_weights()
+    few = rows.where(_chosen(weights, _SEEDING_ROWS_PER_CLUSTER * n_clusters, random)[0]).loaded()
+    seeds = kmeans_plusplus(
+        few.x - few.x[0], min(n_clusters, len(few)), random_state=random.integers(2**31)
+    )[1]
+    (cells,), (squares,) = rows.ranked(few.x[seeds], 1)
+    by_distance = squares / (weights @ squares or 1)
+    by_cell = 1 / (len(seeds) * np.bincount(cells, weights)[cells])
+    mask, chances = _chosen(weights * (by_distance + by_cell), size, random)
+    sample = rows.where(mask).loaded()
+    return WeightedRows(sample.x, sample.weights / chances[mask])
+
+
+def _chosen(
+    mass: np.ndarray, size: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A mask that keeps each row by a coin of its own, and the chances of those coins.
+
+    Half of `size` is spread evenly, so that a few rows of great mass cannot take all the draws.
+    """
+    chances = np.minimum(size / 2 * (mass / mass.sum() + 1 / len(mass)), 1)
+    return random.random(len(mass)) < chances, chances
 
 
 def _rough_clustering(

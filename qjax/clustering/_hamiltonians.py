@@ -19,6 +19,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from qjax import qaoa
 from qjax._checks import check_choice, check_finite
@@ -43,7 +44,7 @@ class _Moments(NamedTuple):
     shares: Any  # w_i
 
 
-def _moments(coreset: Coreset, order: Order, origin: Any) -> _Moments:
+def _moments(coreset: Coreset, order: Order, origin: ArrayLike | None) -> _Moments:
     check_choice("order", order, ORDERS)
     if origin is None or order == "exact":
         origin = coreset.mean
@@ -71,9 +72,18 @@ def _from_side(order: Order, moments: _Moments, square: Any, pull: Any, share: A
 
 
 def energies(
-    coreset: Coreset, bits: Any, order: Order = "exact", *, origin: Any = None
+    coreset: Coreset, bits: ArrayLike, order: Order = "exact", *, origin: ArrayLike | None = None
 ) -> np.ndarray:
     """H for each row of bits, in float64. The 2-means cost is Σw‖x − mean‖² − H_exact / W.
+
+    Args:
+        coreset: m weighted points.
+        bits: (..., m) partitions.
+        order: 0, 1, 2 or "exact".
+        origin: the (d,) point from which the others are measured; by default their mean.
+
+    Returns:
+        (...) energies.
 
     >>> coreset = qjax.clustering.Coreset([-5, 1, 21], [5, 4, 1])
     >>> qjax.clustering.energies(coreset, [[0, 1, 1], [0, 0, 1]]).round()
@@ -86,8 +96,19 @@ def energies(
     return unit * coreset.weights.sum() ** 2
 
 
-def diagonal(coreset: Coreset, order: Order = "exact", *, origin: Any = None) -> np.ndarray:
-    """All 2**m values of H; point 0 is the most significant bit."""
+def diagonal(
+    coreset: Coreset, order: Order = "exact", *, origin: ArrayLike | None = None
+) -> np.ndarray:
+    """H for every partition.
+
+    Args:
+        coreset: m weighted points.
+        order: 0, 1, 2 or "exact".
+        origin: the (d,) point from which the others are measured; by default their mean.
+
+    Returns:
+        (2**m,) energies; point 0 is the most significant bit.
+    """
     check_simulable(len(coreset))
     places, n_half = np.arange(len(coreset))[::-1], 1 << (len(coreset) - 1)
     blocks = (np.arange(i, min(i + _BLOCK_ROWS, n_half)) for i in range(0, n_half, _BLOCK_ROWS))
@@ -97,8 +118,17 @@ def diagonal(coreset: Coreset, order: Order = "exact", *, origin: Any = None) ->
     return np.concatenate([half, half[::-1]])
 
 
-def hamiltonian(coreset: Coreset, order: Order, *, origin: Any = None) -> qaoa.Problem:
-    """An `Ising` problem at orders 0 and 1; a `Diagonal` one at order 2 and for "exact"."""
+def hamiltonian(coreset: Coreset, order: Order, *, origin: ArrayLike | None = None) -> qaoa.Problem:
+    """H as a problem for QAOA to maximise.
+
+    Args:
+        coreset: m weighted points.
+        order: 0, 1, 2 or "exact".
+        origin: the (d,) point from which the others are measured; by default their mean.
+
+    Returns:
+        An `Ising` problem at orders 0 and 1; a `Diagonal` one at order 2 and for "exact".
+    """
     if order in (0, 1):
         form = _quadratic_form(_moments(coreset, order, origin), order)
         return _ising(form * coreset.weights.sum() ** 2)
@@ -106,13 +136,30 @@ def hamiltonian(coreset: Coreset, order: Order, *, origin: Any = None) -> qaoa.P
 
 
 def dinkelbach_hamiltonian(coreset: Coreset, threshold: float) -> qaoa.Ising:
-    """‖u‖² + threshold·s², which is above `threshold` just where the exact H is."""
+    """‖u‖² + threshold·s², which is above `threshold` just where the exact H is.
+
+    Args:
+        coreset: m weighted points.
+        threshold: the best exact H so far.
+
+    Returns:
+        An `Ising` problem on m qubits.
+    """
     gram, _, shares = _moments(coreset, 0, None)
     return _ising(gram * coreset.weights.sum() ** 2 + threshold * np.outer(shares, shares))
 
 
-def pauli_terms(coreset: Coreset, order: int, *, origin: Any = None) -> PauliTerms:
-    """The coefficient of each product of Z, by its qubits; `()` is the constant."""
+def pauli_terms(coreset: Coreset, order: int, *, origin: ArrayLike | None = None) -> PauliTerms:
+    """H as a sum of products of Z, in the form that `qaoa.Polynomial` takes.
+
+    Args:
+        coreset: m weighted points.
+        order: 0, 1 or 2.
+        origin: the (d,) point from which the others are measured; by default their mean.
+
+    Returns:
+        The coefficient of each product, by its qubits; `()` is the constant.
+    """
     check_choice("order", order, (0, 1, 2))
     moments = _moments(coreset, order, origin)
     terms = defaultdict(float, _pair_terms(_quadratic_form(moments, order)))
@@ -144,15 +191,26 @@ def _pair_terms(form: np.ndarray) -> PauliTerms:
     return {(): float(problem.offset), **{pair: problem.couplings[pair] for pair in pairs}}
 
 
-def best_partition(coreset: Coreset, order: Order = "exact", *, origin: Any = None) -> np.ndarray:
-    """The two-sided partition with the highest H, by a tiled search; its first bit is 0."""
+def best_partition(
+    coreset: Coreset, order: Order = "exact", *, origin: ArrayLike | None = None
+) -> np.ndarray:
+    """The two-sided partition with the highest H, by trying all of them in float64.
+
+    Args:
+        coreset: m weighted points.
+        order: 0, 1, 2 or "exact".
+        origin: the (d,) point from which the others are measured; by default their mean.
+
+    Returns:
+        (m,) bits, of which the first is 0.
+    """
     check_searchable(len(coreset))
     gram, pulls, shares = _moments(coreset, order, origin)
-    scale = np.abs(gram).max() or 1.0  # keeps float32 in range
     heavy_first = np.argsort(-shares, kind="stable")
-    gram, pulls = gram[np.ix_(heavy_first, heavy_first)] / scale, pulls[heavy_first] / scale
-    found = _search(_Moments(gram, pulls, shares[heavy_first]), order)
-    bits = np.asarray(found)[np.argsort(heavy_first)]
+    gram, pulls = gram[np.ix_(heavy_first, heavy_first)], pulls[heavy_first]
+    with jax.enable_x64(True):
+        found = np.asarray(_search(_Moments(gram, pulls, shares[heavy_first]), order))
+    bits = found[np.argsort(heavy_first)]
     return bits ^ bits[0]
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from qjax import qaoa
 from qjax._checks import check_choice, check_count
+from qjax._numerics import host_generator
 from qjax.qaoa import as_bits, bit_indices
 
 from ._coresets import Coreset
@@ -28,10 +29,16 @@ _LEAST_RISE = 1e-12  # relative; less is rounding, as between two copies of one 
 
 @dataclass(frozen=True)
 class Solver:
-    """How to cut a coreset: by "qaoa", or by the "exact" search that bounds it.
+    """How to cut a coreset.
 
-    `objective` is "dinkelbach" (the exact 2-means objective, through up to `max_rounds` Ising
-    problems), a Taylor order 0, 1 or 2, or "exact" (that objective as one diagonal).
+    Args:
+        method: "qaoa", or the "exact" search that bounds it.
+        objective: "dinkelbach" (the exact 2-means objective, through several Ising problems), a
+            Taylor order 0, 1 or 2, or "exact" (that objective as one diagonal).
+        depth: QAOA layers.
+        shots: shots in each round.
+        max_rounds: the most Dinkelbach rounds.
+        optimizer: "lbfgs" or "nelder-mead", for the angles.
     """
 
     method: str = "qaoa"
@@ -51,34 +58,60 @@ class Solver:
 
     @property
     def max_sampler_calls(self) -> int:
+        """The most rounds of shots in one cut."""
         if self.method == "exact":
             return 0
         return self.max_rounds if self.objective == "dinkelbach" else 1
 
     def check_size(self, coreset_size: int) -> None:
+        """Refuse a coreset that is too large for this method on this device."""
         check_count("coreset_size", coreset_size, minimum=2)
         (check_simulable if self.method == "qaoa" else check_searchable)(coreset_size)
 
 
 @dataclass(frozen=True, eq=False)
 class Round:
-    """One call of the sampler. The Hamiltonian is that of the standardised coreset."""
+    """One call of the sampler.
+
+    Attributes:
+        hamiltonian: the problem, built on the standardised coreset.
+        angles: its angles, tuned on the simulator.
+        shots: (shots, m) bits.
+    """
 
     hamiltonian: qaoa.Problem
     angles: qaoa.Angles
-    shots: np.ndarray  # (shots, m) bits
+    shots: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """A coreset, cut in two.
+
+    Attributes:
+        coreset: m weighted points.
+        bits: (m,) each point's side; the first is 0.
+        rounds: the calls of the sampler; none for the exact search.
+        probability: of `bits` or its flip, in the last round's noiseless state.
+    """
+
     coreset: Coreset
-    bits: np.ndarray  # each point's side; the first is 0
-    rounds: list[Round]  # none for the exact search
-    probability: float | None  # of `bits` or its flip, in the last round's noiseless state
+    bits: np.ndarray
+    rounds: list[Round]
+    probability: float | None
 
     @property
     def centers(self) -> np.ndarray:
+        """The (2, d) weighted means of the sides."""
         return self.coreset.centers(self.bits)
+
+    @property
+    def hit_rate(self) -> float | None:
+        """The share of the last round's shots that gave this partition."""
+        if not self.rounds:
+            return None
+        shots = self.rounds[-1].shots
+        return float(np.mean((shots ^ shots[:, :1] == self.bits).all(axis=1)))
 
     @property
     def uniform_probability(self) -> float:
@@ -87,11 +120,17 @@ class Split:
 
 
 def dinkelbach(
-    coreset: Coreset, propose: Callable[[qaoa.Ising], Any], *, max_rounds: int = 8
+    coreset: Coreset, propose: Callable[[qaoa.Ising], ArrayLike], *, max_rounds: int = 8
 ) -> tuple[np.ndarray, list[float]]:
-    """Maximise the exact H through Ising problems; give the best bits and each round's threshold.
+    """Maximise the exact H through Ising problems.
 
-    `propose(problem)` returns one or more rows of bits that it finds high in energy.
+    Args:
+        coreset: m weighted points.
+        propose: takes a problem, and returns one or more rows of m bits of high energy.
+        max_rounds: the most calls of `propose`.
+
+    Returns:
+        The best (m,) bits, and each round's threshold.
 
     >>> coreset = qjax.clustering.Coreset([-5, 1, 21], [5, 4, 1])
     >>> bits, thresholds = qjax.clustering.dinkelbach(coreset, qjax.qaoa.brute_force)
@@ -120,8 +159,14 @@ def split_coreset(
 ) -> Split:
     """Cut `coreset` in two. QAOA keeps the shot with the best exact H.
 
-    Shots come from `sampler`, or else from the simulator, which needs a `key`. Angles are
-    always tuned on the simulator.
+    Args:
+        coreset: m weighted points.
+        solver: by default QAOA of depth 4, with Dinkelbach's iteration.
+        key: a JAX random key, for simulated shots.
+        sampler: another source of shots. Angles are always tuned on the simulator.
+
+    Returns:
+        The cut, with the rounds that found it.
     """
     solver = solver or Solver()
     solver.check_size(len(coreset))
@@ -134,7 +179,7 @@ def split_coreset(
     if sampler is None:
         if key is None:
             raise ValueError("QAOA needs a `key` for simulated shots, or a `sampler`.")
-        sampler = qaoa.simulated_sampler(key)
+        sampler = simulated_shots(host_generator(key))
     rounds = []
 
     def run_qaoa(problem: qaoa.Problem) -> np.ndarray:
@@ -152,11 +197,31 @@ def split_coreset(
         if energy <= 0:
             raise _no_cut_error()
     last = rounds[-1]
-    outcomes = qaoa.probabilities(last.hamiltonian, last.angles.gammas, last.angles.betas)
-    return Split(coreset, bits, rounds, 2 * float(np.asarray(outcomes)[bit_indices(bits)]))
+    outcomes = _outcomes(last.hamiltonian, last.angles.gammas, last.angles.betas)
+    return Split(coreset, bits, rounds, 2 * float(outcomes[bit_indices(bits)]))
 
 
-def _best_of(coreset: Coreset, candidates: Any) -> tuple[np.ndarray, float]:
+def simulated_shots(random: np.random.Generator) -> qaoa.Sampler:
+    """A sampler that draws on the host, so that a new size of coreset compiles nothing."""
+
+    def sampler(
+        problem: qaoa.Problem, gammas: np.ndarray, betas: np.ndarray, shots: int
+    ) -> np.ndarray:
+        outcomes = _outcomes(problem, gammas, betas)
+        drawn = random.choice(len(outcomes), shots, p=outcomes / outcomes.sum())
+        return np.stack(np.unravel_index(drawn, (2,) * problem.n_qubits), axis=1)
+
+    return sampler
+
+
+def _outcomes(problem: qaoa.Problem, gammas: np.ndarray, betas: np.ndarray) -> np.ndarray:
+    """Each bit string's probability. Small problems get idle qubits, and so share a program."""
+    wide = problem.widened(qaoa.SHARED_QUBITS) if isinstance(problem, qaoa.Ising) else problem
+    outcomes = np.asarray(qaoa.probabilities(wide, gammas, betas), np.float64)
+    return outcomes.reshape(1 << problem.n_qubits, -1).sum(axis=1)
+
+
+def _best_of(coreset: Coreset, candidates: ArrayLike) -> tuple[np.ndarray, float]:
     candidates = np.atleast_2d(as_bits(candidates, len(coreset)))
     exact = energies(coreset, candidates)
     bits = candidates[exact.argmax()]

@@ -2,6 +2,7 @@ from ._circuits import circuit as circuit
 from ._circuits import pruned_circuit as pruned_circuit
 from ._clustering import coreset_cut as coreset_cut
 from ._clustering import cost_bars as cost_bars
+from ._clustering import dendrogram as dendrogram
 from ._clustering import outcome_histogram as outcome_histogram
 from ._clustering import qaoa_landscape as qaoa_landscape
 from ._selection import class_histograms as class_histograms

@@ -1,6 +1,6 @@
 """Figures for coreset clustering and QAOA."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,29 +8,42 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 from sklearn.decomposition import PCA
 
 from qjax import qaoa
 from qjax._checks import check_count, check_type
-from qjax.clustering import Split
+from qjax.clustering import CutTree, Split
 
-from ._canvas import canvas
+from ._canvas import as_written, canvas
 
 _SIDE_COLORS = np.array(["tab:blue", "tab:orange"])
 _MOST_DRAWN_ROWS = 5000
+_MOST_LABELLED_LEAVES = 60
 
 
 def coreset_cut(
-    x: Any, split: Split, *, names: Sequence[str] | None = None, ax: Axes | None = None
+    x: ArrayLike, split: Split, *, names: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Figure:
     """The coreset and its two sides over the rows of `x`; a point's area follows its weight.
 
     More than two columns are shown on the coreset's first two principal components.
+
+    Args:
+        x: (rows, d) data; at most 5,000 of the rows are drawn.
+        split: a cut, such as `model.splits_[0]`.
+        names: the d column names.
+        ax: where to draw; by default on a new figure.
+
+    Returns:
+        The figure.
     """
     check_type("split", split, Split, "model.splits_[0]")
     x, coreset = np.asarray(x), split.coreset
     if x.shape[1:] != coreset.points.shape[1:]:
         raise ValueError(f"`x` must have {coreset.points.shape[1]} columns, got shape {x.shape}.")
+    if names is not None and len(names) != x.shape[1]:
+        raise ValueError(f"`names` must name {x.shape[1]} columns, got {len(names)}.")
     rows = x[:: len(x) // _MOST_DRAWN_ROWS + 1].astype(np.float64)
     layers = [rows, coreset.points, split.centers]
     if x.shape[1] > 2:
@@ -54,14 +67,58 @@ def coreset_cut(
     for layer, style in zip(layers, styles, strict=True):
         ax.scatter(layer[:, 0], layer[:, 1], **style)
     for axis, label in zip([ax.xaxis, ax.yaxis], labels, strict=False):
-        axis.set_label_text(str(label), parse_math=False)
+        axis.set_label_text(str(label), **as_written([label]))
     ax.set_title(f"A coreset of {len(coreset)} points and its cut")
     ax.legend(markerscale=0.7)
     return figure
 
 
+def dendrogram(tree: CutTree, *, ax: Axes | None = None) -> Figure:
+    """The cuts that made the clusters before refinement, each at the cost of the rows that it cut.
+
+    Args:
+        tree: the cuts, such as `model.tree_`.
+        ax: where to draw; by default on a new figure.
+
+    Returns:
+        The figure.
+    """
+    check_type("tree", tree, CutTree, "model.tree_")
+    leaves = tree.leaves
+    places = np.zeros(len(tree.costs))
+    places[leaves] = range(len(leaves))
+    figure, ax = canvas(ax, width=min(max(7, 0.2 * len(leaves)), 14))
+    for cut, parent in reversed(list(enumerate(tree.parents))):
+        left, right = 2 * cut + 1, 2 * cut + 2
+        places[parent] = (places[left] + places[right]) / 2
+        heights = tree.costs[[left, parent, parent, right]]
+        ax.plot(places[[left, left, right, right]], heights, color="tab:blue")
+    ax.scatter(places[leaves], tree.costs[leaves], c="tab:orange", zorder=3, clip_on=False)
+    if tree.costs.min() > 0 and tree.costs.max() > 100 * tree.costs.min():
+        ax.set_yscale("log")  # or the first cut would flatten all the others
+    else:
+        ax.set_ylim(bottom=0)
+    if len(leaves) <= _MOST_LABELLED_LEAVES:
+        labels = [f"{number} ({tree.weights[leaf]:,.6g})" for number, leaf in enumerate(leaves)]
+        ax.set_xticks(places[leaves], labels, rotation=90 if len(leaves) > 6 else 0)
+    ax.set_xlabel(
+        "cluster (weight of its rows)" if len(leaves) <= _MOST_LABELLED_LEAVES else "cluster"
+    )
+    ax.set(ylabel="cost of the rows in a branch", title="The tree of cuts, before refinement")
+    return figure
+
+
 def outcome_histogram(split: Split, *, top: int = 12, ax: Axes | None = None) -> Figure:
-    """The commonest partitions in the last round's shots, and always the one that was kept."""
+    """The commonest partitions in the last round's shots, and always the one that was kept.
+
+    Args:
+        split: a cut by QAOA, such as `model.splits_[0]`.
+        top: how many partitions to show.
+        ax: where to draw; by default on a new figure.
+
+    Returns:
+        The figure.
+    """
     check_type("split", split, Split, "model.splits_[0]")
     check_count("top", top)
     if not split.rounds:
@@ -90,7 +147,16 @@ def outcome_histogram(split: Split, *, top: int = 12, ax: Axes | None = None) ->
 def qaoa_landscape(
     problem: qaoa.Problem, *, resolution: int = 41, ax: Axes | None = None
 ) -> Figure:
-    """⟨H⟩ after one layer, over γ up to 1.5 / `energy_scale` and one period of β."""
+    """⟨H⟩ after one layer, over γ up to 1.5 / `energy_scale` and one period of β.
+
+    Args:
+        problem: the Hamiltonian H.
+        resolution: points along each axis.
+        ax: where to draw; by default on a new figure.
+
+    Returns:
+        The figure.
+    """
     check_count("resolution", resolution, minimum=2)
     gammas = np.linspace(0, 1.5 / qaoa.energy_scale(problem), resolution)
     betas = np.linspace(-1, 1, resolution) * np.pi / (4 if problem.flip_symmetric else 2)
@@ -104,11 +170,19 @@ def qaoa_landscape(
     return figure
 
 
-def cost_bars(costs: Any, *, title: str = "", ax: Axes | None = None) -> Figure:
+def cost_bars(
+    costs: Mapping[str, float] | pd.DataFrame, *, title: str = "", ax: Axes | None = None
+) -> Figure:
     """Whole-data costs as multiples of scikit-learn's k-means cost.
 
-    `costs` maps each method to its ratio, or is a DataFrame with a row for each method and a
-    column for each series. Missing values draw no bar.
+    Args:
+        costs: each method's ratio, or a DataFrame with a row for each method and a column for
+            each series. Missing values draw no bar.
+        title: the text above the bars.
+        ax: where to draw; by default on a new figure.
+
+    Returns:
+        The figure.
     """
     table = costs if isinstance(costs, pd.DataFrame) else pd.Series(costs).to_frame()
     if table.empty:
@@ -123,13 +197,13 @@ def cost_bars(costs: Any, *, title: str = "", ax: Axes | None = None) -> Figure:
         ax.bar_label(series[-1], labels, padding=2, fontsize="small")
     if len(series) > 1:
         for text in ax.legend(series, [str(name) for name in table.columns]).get_texts():
-            text.set_parse_math(False)
+            text.set(**as_written(table.columns))
     ax.axvline(1, color="k", linewidth=1)
-    ax.set_yticks(places, [str(name) for name in table.index], parse_math=False)
+    ax.set_yticks(places, [str(name) for name in table.index], **as_written(table.index))
     ax.invert_yaxis()
     ax.margins(x=0.15, y=0.02)
     ax.set_xlabel("cost on all rows / cost of scikit-learn's k-means")
-    ax.set_title(title, parse_math=False)
+    ax.set_title(title, **as_written([title]))
     return figure
 
 

@@ -57,6 +57,11 @@ def _from_version_1(entry: JsonObject) -> JsonObject:
         fitted |= {"scaler_": fitted.pop("standardizer_"), "trend_": None}
     if name == "qaoa-angles":
         fields["value"] = None
+    if name == "clusterer":
+        fields |= {"refine": False, "sampled_refinement_cuts": 0}
+        if fitted:
+            unrefined = None if fields["lloyd_steps"] else fitted["inertia_"]
+            fitted |= {"unrefined_inertia_": unrefined, "tree_": None, "n_refinement_cuts_": 0}
     return {"record": name, "fields": fields, "fitted": fitted}
 
 

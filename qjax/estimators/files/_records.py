@@ -101,16 +101,19 @@ RECORDS = {
     "coreset": Record("qjax.clustering:Coreset", ("points", "weights")),
     "sampling-round": Record("qjax.clustering:Round", ("hamiltonian", "angles", "shots")),
     "cluster-split": Record("qjax.clustering:Split", ("coreset", "bits", "rounds", "probability")),
+    "cut-tree": Record("qjax.clustering:CutTree", ("parents", "centers", "weights", "costs")),
     "clusterer": Record(
         "qjax.estimators:CoresetKMeans",
         (
             *("n_clusters", "coreset_size", "solver", "coreset_method", "objective", "depth"),
             *("shots", "max_rounds", "optimizer", "lloyd_steps", "backend", "random_state"),
+            *("refine", "sampled_refinement_cuts"),
         ),
         (
             *_COLUMNS,
             *("cluster_centers_", "labels_", "inertia_", "splits_", "coreset_", "partition_"),
             *("hamiltonian_", "angles_", "best_probability_", "uniform_probability_"),
+            *("unrefined_inertia_", "tree_", "n_refinement_cuts_"),
         ),
     ),
 }
