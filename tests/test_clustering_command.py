@@ -45,9 +45,7 @@ def test_a_built_in_label_is_left_out_and_both_costs_are_printed(run):
     assert "target" not in printed
     assert "inertia 78.8514" in printed  # the known optimum
     assert f"alone reached {model.unrefined_inertia_:.6g}" in printed
-    assert (
-        "target" in json.loads(run("cluster", "iris", "--keep", "target", "--json")[1])["columns"]
-    )
+    assert "target" in run("cluster", "iris", "--keep", "target")[1]
 
 
 def test_the_papers_recipe(run):

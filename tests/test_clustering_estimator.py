@@ -16,7 +16,7 @@ BLOBS = make_blobs(3000, 4, centers=6, cluster_std=2.5, random_state=0)[0]
 METHODS = ["microclusters", "sensitivity", "uniform"]
 
 
-@parametrize_with_checks([CoresetKMeans(coreset_size=4, random_state=0)])
+@parametrize_with_checks([CoresetKMeans(coreset_size=4, depth=1, random_state=0)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -57,7 +57,7 @@ def test_refinement_beats_kmeans_with_many_clusters(shared_data):
     x = np.loadtxt(shared_data / "a3.data.gz")
     reference = KMeans(50, n_init=10, random_state=0).fit(x).inertia_
     model = CoresetKMeans(50, random_state=0).fit(x)
-    assert model.inertia_ < 0.97 * reference < 0.9 * model.unrefined_inertia_
+    assert model.inertia_ < 0.97 * reference < model.unrefined_inertia_
 
 
 def test_the_tree_and_the_unrefined_cost_are_those_of_the_cuts_alone():

@@ -98,15 +98,7 @@ def summarize(rows: WeightedRows, size: int, method: str, random: np.random.Gene
 
 
 def _microclusters(rows: WeightedRows, size: int, random: np.random.Generator) -> Coreset:
-    sample_size = max(_SAMPLE_SIZE, 10 * size)
-    if len(rows) <= sample_size:
-        loaded = rows.loaded()
-        points, weights = loaded.x, loaded.weights
-    else:
-        points, weights = sensitivity_sample(rows, sample_size, random)
-    # Merging also sorts, so neither row order nor repeats in place of weights change the result.
-    points, copies = np.unique(points, axis=0, return_inverse=True)
-    sample = Coreset(points, np.bincount(copies, weights))
+    sample = _distinct_sample(rows, max(_SAMPLE_SIZE, 10 * size), random)
     if len(sample) <= size:
         return sample
 
@@ -115,6 +107,17 @@ def _microclusters(rows: WeightedRows, size: int, random: np.random.Generator) -
         labels, sample.points[: len(used)]
     )
     return Coreset(centroids, np.bincount(labels, sample.weights))
+
+
+def _distinct_sample(rows: WeightedRows, size: int, random: np.random.Generator) -> Coreset:
+    if len(rows) <= size:
+        loaded = rows.loaded()
+        points, weights = loaded.x, loaded.weights
+    else:
+        points, weights = sensitivity_sample(rows, size, random)
+    # Merging also sorts, so neither row order nor repeats in place of weights change the result.
+    points, copies = np.unique(points, axis=0, return_inverse=True)
+    return Coreset(points, np.bincount(copies, weights))
 
 
 def _cells(unit: Coreset, size: int, random: np.random.Generator) -> np.ndarray:
