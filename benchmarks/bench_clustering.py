@@ -1,5 +1,6 @@
-"""Clustering quality: the comparison of Tomesh et al. (arXiv:2004.14970), and qjax's defaults."""
+"""Clustering beside k-means, and the comparison of Tomesh et al. (arXiv:2004.14970)."""
 
+import itertools
 import sys
 from collections.abc import Iterable
 from functools import partial
@@ -8,9 +9,10 @@ from pathlib import Path
 import jax
 import numpy as np
 import pandas as pd
-from sklearn.cluster import BisectingKMeans, KMeans
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_digits, load_wine, make_blobs
 
-from benchmarks.harness import Options, Tables, shared_table
+from benchmarks.harness import Options, Tables, installed, measure_in_turns, shared_table, time_once
 from qjax import CoresetKMeans, clustering, plots, qaoa
 from qjax.clustering import Coreset
 from qjax.datasets import rare_clusters
@@ -22,14 +24,17 @@ PUBLISHED = {
     "HTRU2": {5: 1.028, 10: 1.095, 20: 1.016},
     "Synthetic": {5: 1.361, 10: 1.188, 20: 1.079},
 }
+TRUE_CLUSTERS = {"s1": 15, "s3": 15, "a1": 20, "a3": 50, "birch1": 100}
 COMPARED_CORESETS = ["microclusters", "sensitivity"]
 ORDERS = {"order 0": 0, "order 1": 1, "order 2": 2, "exact": "exact"}
 
 
 def run(options: Options) -> Tables:
+    yield "Cost over that of KMeans(n_init=10), and warm seconds", against_kmeans(options.quick)
+    yield "Warm seconds at k = 16", many_rows(20_000 if options.quick else 1_000_000)
     seeds = range(2 if options.quick else 10)
     n_trials = 4 if options.quick else 100
-    comparison, defaults, bisecting, optimum = [], [], [], []
+    comparison, defaults, optimum = [], [], []
     for name, x in data_sets(options).items():
         print(f"Clustering {name}, {x.shape[0]} × {x.shape[1]}", file=sys.stderr)
         reference = cost(x, KMeans(2, n_init=10, random_state=0).fit(x).cluster_centers_)
@@ -40,13 +45,63 @@ def run(options: Options) -> Tables:
         figure.savefig(options.out / f"clustering-{name}.png")
         comparison.append(table)
         defaults.append(default_quality(name, x, reference, seeds))
-        bisecting.append(against_bisecting(name, x, seeds, [3] if options.quick else range(3, 9)))
         optimum += [optimum_rate(name, x, method, n_trials) for method in COMPARED_CORESETS]
     yield "The paper's comparison: cost over that of KMeans(2, n_init=10)", pd.concat(comparison)
     yield "CoresetKMeans with defaults: excess over that cost", pd.DataFrame(defaults)
-    yield "CoresetKMeans over BisectingKMeans: ratio of median costs", pd.DataFrame(bisecting)
     yield "Optimum of a 16-point coreset, with 1,024 shots a round", pd.DataFrame(optimum)
     yield "Optimum of random coresets with an exact inner solver", exact_dinkelbach(2 * n_trials)
+
+
+def against_kmeans(quick: bool = False) -> pd.DataFrame:
+    """Each seed's cost is divided by that of KMeans with the same seed."""
+    sets = {"wine": (load_wine().data, 3), "digits": (load_digits().data, 10)}
+    for name, n_clusters in {} if quick else TRUE_CLUSTERS.items():
+        if path := shared_table(f"{name}.data.gz"):
+            sets[name] = np.loadtxt(path), n_clusters
+    estimators = {"KMeans": partial(KMeans, n_init=10), "qjax": CoresetKMeans}
+    if installed("bkmeans"):
+        from bkmeans import BKMeans
+
+        estimators["bkmeans"] = BKMeans
+    CoresetKMeans().fit(sets["wine"][0])  # compiles
+    trials = []
+    for (name, (x, k)), seed in itertools.product(sets.items(), range(100, 101 if quick else 105)):
+        trial, models = {"data": name, "k": k}, {}
+        for label, estimator in estimators.items():
+            models[label] = estimator(k, random_state=seed)
+            trial[f"{label} s"] = time_once(partial(models[label].fit, x))[1]
+        reference = cost(x, models.pop("KMeans").cluster_centers_)
+        trial["cuts alone"] = models["qjax"].unrefined_inertia_ / reference
+        trials.append(
+            trial | {n: cost(x, m.cluster_centers_) / reference for n, m in models.items()}
+        )
+    by_set = pd.DataFrame(trials).groupby("data", sort=False)
+    table = by_set.median().assign(**{"qjax, worst": by_set["qjax"].max()})
+    ratios = [column for column in table if column != "k" and not column.endswith(" s")]
+    table.loc["geometric mean"] = np.exp(np.log(table[ratios]).mean())
+    return table.reset_index()
+
+
+def many_rows(n_rows: int = 1_000_000) -> pd.DataFrame:
+    """On 16 blobs that lie apart, where KMeans needs the fewest steps."""
+    rows = []
+    for n_columns in (2, 16):
+        box = (-100, 100) if n_columns == 2 else (-10, 10)
+        x = make_blobs(n_rows, n_columns, centers=16, center_box=box, random_state=1)[0]
+        models = CoresetKMeans(16, random_state=0), KMeans(16, n_init=10, random_state=0)
+        ours, theirs = measure_in_turns([partial(model.fit, x) for model in models], turns=2)
+        rows.append(
+            {
+                "rows": n_rows,
+                "columns": n_columns,
+                "qjax s": ours.seconds,
+                "compile s": ours.compile_seconds,
+                "KMeans s": theirs.seconds,
+                "times as fast": theirs.seconds / ours.seconds,
+                "cost over KMeans": models[0].inertia_ / models[1].inertia_,
+            }
+        )
+    return pd.DataFrame(rows)
 
 
 def data_sets(options: Options) -> dict[str, np.ndarray]:
@@ -113,21 +168,12 @@ def paper_comparison(name: str, x: np.ndarray, reference: float, seeds: range) -
 
 
 def default_quality(name: str, x: np.ndarray, reference: float, seeds: range) -> dict:
-    ratios = [CoresetKMeans(random_state=seed).fit(x).inertia_ / reference for seed in seeds]
-    excess = {"median excess, %": np.median(ratios), "worst excess, %": max(ratios)}
-    return {"data": name, "KMeans cost": reference} | {k: 100 * (v - 1) for k, v in excess.items()}
-
-
-def against_bisecting(
-    name: str, x: np.ndarray, seeds: range, cluster_counts: Iterable[int]
-) -> dict:
-    def median_cost(estimator: type, k: int) -> float:
-        return np.median([estimator(k, random_state=seed).fit(x).inertia_ for seed in seeds])
-
-    return {"data": name} | {
-        f"k = {k}": median_cost(CoresetKMeans, k) / median_cost(BisectingKMeans, k)
-        for k in cluster_counts
-    }
+    models = [CoresetKMeans(random_state=seed).fit(x) for seed in seeds]
+    row = {"data": name, "KMeans cost": reference}
+    for label, attribute in [("cut alone", "unrefined_inertia_"), ("refined", "inertia_")]:
+        excess = [100 * (getattr(model, attribute) / reference - 1) for model in models]
+        row |= {f"{label}, median %": np.median(excess), f"{label}, worst %": max(excess)}
+    return row
 
 
 def reaches_optimum(coreset: Coreset, bits: np.ndarray) -> bool:

@@ -1,15 +1,16 @@
-"""QAOA speed beside lightning.qubit and Aer, in single precision; the clusterer's row scaling."""
+"""QAOA speed in single precision: states, batches and sparse graphs; the clusterer's rows."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import jax
+import networkx as nx
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Options, Tables, installed, measure, time_once
+from benchmarks.harness import Options, Tables, installed, measure, measure_in_turns, time_once
 from qjax import CoresetKMeans, clustering, qaoa
 
 DEPTH = 4
@@ -25,6 +26,12 @@ def run(options: Options) -> Tables:
     for n_qubits in [12] if options.quick else [16, 20, 24]:
         title = f"QAOA on a complete graph of {n_qubits} qubits, p = {DEPTH}"
         yield title, pd.DataFrame(against_peers(n_qubits, peers))
+    yield "A batch of problems: vmap and a Python loop", batches(*(8, 10) if options.quick else ())
+    yield "Sparse graphs on light cones", light_cones(options.quick)
+    yield (
+        "Depth 1 on 3-regular graphs",
+        depth_one([100] if options.quick else [10**3, 10**4, 10**5]),
+    )
     yield "CoresetKMeans by rows, 16 columns", row_scaling(10_000 if options.quick else 100_000)
     if jax.default_backend() == "gpu" and not options.quick:
         yield "Large problems", large_problems()
@@ -112,6 +119,99 @@ def against_peers(n_qubits: int, peers: dict[str, Callable[..., Calls]]) -> Iter
             **{f"{name} ms": 1e3 * value for name, value in seconds.items()},
             "times the faster peer": min(seconds.values(), default=np.nan) / ours.seconds,
         }
+
+
+def batches(n_problems: int = 256, n_qubits: int = 14) -> pd.DataFrame:
+    couplings = np.triu(np.random.default_rng(0).normal(size=(n_problems, n_qubits, n_qubits)), 1)
+    couplings, angles = couplings.astype(np.float32), random_instance(n_qubits, DEPTH)[1]
+
+    def energy(angles: jax.Array, couplings: jax.Array) -> jax.Array:
+        return qaoa.expectation(qaoa.Ising(couplings), *angles)
+
+    def in_a_loop(function: Callable) -> list[jax.Array]:
+        return [function(angles, one) for one in couplings]
+
+    rows = []
+    for work, function in [("energy", jax.jit(energy)), ("gradient", jax.jit(jax.grad(energy)))]:
+        at_once = partial(jax.jit(jax.vmap(function, (None, 0))), angles, couplings)
+        batch, loop = measure_in_turns([at_once, partial(in_a_loop, function)])
+        np.testing.assert_allclose(batch.value, loop.value, atol=1e-3)
+        rows.append([work, n_problems, n_qubits, 1e3 * batch.seconds, 1e3 * loop.seconds])
+    return pd.DataFrame(rows, columns=["work", "problems", "qubits", "vmap ms", "loop ms"])
+
+
+def heavy_hex(n_rows: int = 8, row_length: int = 16) -> nx.Graph:
+    """Rows of qubits with a bridge at every fourth; by default the 156 of IBM's Heron."""
+    graph = nx.Graph()
+    for row in range(n_rows):
+        nx.add_path(graph, [(row, column) for column in range(row_length)])
+        for column in range(3 if row % 2 else 1, row_length, 4) if row else ():
+            nx.add_path(graph, [(row - 1, column), (row - 0.5, column), (row, column)])
+    return graph
+
+
+def weighted(graph: nx.Graph) -> nx.Graph:
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, graph.number_of_edges())
+    nx.set_edge_attributes(graph, dict(zip(graph.edges, weights, strict=True)), "weight")
+    return graph
+
+
+def value_and_gradient(problem: qaoa.Problem, angles: np.ndarray) -> tuple[jax.Array, jax.Array]:
+    return jax.value_and_grad(lambda angles: qaoa.expectation(problem, *angles))(angles)
+
+
+def light_cones(quick: bool = False, with_peer: bool = True) -> pd.DataFrame:
+    """qjax gives the value and the gradient, and quimb only the value."""
+    graphs = {
+        "3-regular": (nx.random_regular_graph(3, 1000, seed=0), 2),
+        "heavy-hex": (heavy_hex(), 4),
+    }
+    rows = []
+    for name, (graph, depth) in ({"ring": (nx.cycle_graph(40), 2)} if quick else graphs).items():
+        graph, angles = weighted(graph), random_instance(2, depth)[1]
+        ours = measure(partial(value_and_gradient, qaoa.maxcut(graph), angles))
+        row = {"graph": name, "qubits": len(graph), "p": depth}
+        row |= {"first s": ours.seconds + ours.compile_seconds, "warm s": ours.seconds}
+        if with_peer and installed("quimb"):
+            quimb_cut(weighted(nx.cycle_graph(4)), angles)  # compiles its helpers
+            value, row["quimb s"] = time_once(partial(quimb_cut, graph, angles))
+            np.testing.assert_allclose(ours.value[0], value, rtol=1e-4)
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def quimb_cut(graph: nx.Graph, angles: np.ndarray) -> float:
+    """The expected cut, edge by edge. quimb is handed only the gates that can reach each edge."""
+    import quimb
+    from quimb.tensor import Circuit
+
+    zz, depth, total = quimb.pauli("Z") & quimb.pauli("Z"), angles.shape[1], 0.0
+    for first, second, weight in graph.edges(data="weight"):
+        shells = itertools.islice(nx.bfs_layers(graph, [first, second]), depth + 1)
+        distance = {node: steps for steps, shell in enumerate(shells) for node in shell}
+        wire = {node: number for number, node in enumerate(distance)}
+        circuit = Circuit(len(wire))
+        for qubit in wire.values():
+            circuit.h(qubit)
+        for layer, (gamma, beta) in enumerate(angles.T.tolist()):
+            reached = [node for node in distance if distance[node] < depth - layer]
+            for u, v, strength in graph.edges(reached, data="weight"):
+                circuit.rzz(-gamma * strength, wire[u], wire[v])
+            for node in reached:
+                circuit.rx(2 * beta, wire[node])
+        where = wire[first], wire[second]
+        correlation = circuit.local_expectation(zz, where, optimize="greedy", dtype="complex64")
+        total += weight * (1 - correlation.real) / 2
+    return total
+
+
+def depth_one(sizes: Sequence[int] = (10**3, 10**4, 10**5)) -> pd.DataFrame:
+    rows, angles = [], random_instance(2, 1)[1]
+    for n_nodes in sizes:
+        problem = qaoa.maxcut(weighted(nx.random_regular_graph(3, n_nodes, seed=0)))
+        timing = measure(partial(value_and_gradient, problem, angles))
+        rows.append([n_nodes, 1e3 * timing.seconds, timing.compile_seconds])
+    return pd.DataFrame(rows, columns=["nodes", "value and gradient, ms", "compile s"])
 
 
 def row_scaling(fewest_rows: int) -> pd.DataFrame:

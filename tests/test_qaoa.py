@@ -259,6 +259,14 @@ def test_terms_of_any_degree(float64, odd):
     assert_allclose(qaoa.energy_scale(problem), np.sqrt(values.var() / 5))
 
 
+def test_a_search_on_many_terms_reports_the_energy_of_its_angles():
+    rng = np.random.default_rng(0)
+    terms = {qubits: rng.normal() for qubits in itertools.combinations(range(11), 4)}
+    found = qaoa.optimize(qaoa.Polynomial(terms), 1)
+    expected = numpy_energy(term_values(terms, 11), found.gammas, found.betas)
+    assert_allclose(found.energy, expected, rtol=1e-4)
+
+
 def scattered_copies(terms, size, n_copies):
     """Copies of a problem on shuffled qubits: too wide for a state, and with a known energy."""
     places = np.random.default_rng(0).permutation(size * n_copies).reshape(n_copies, size)

@@ -14,14 +14,15 @@ from qjax._checks import check_choice, check_count
 
 from ._inputs import as_layers
 from ._mixers import Mixer
-from ._objectives import Goal, Objective, as_goal
-from ._problems import Diagonal, Ising, Problem, check_problem, in_float64
+from ._objectives import Goal, Objective, all_energies, as_goal
+from ._problems import Diagonal, Ising, Polynomial, Problem, check_problem, in_float64
 from ._routes import Route, WholeState, energy_route, whole_state
 from ._states import energy
 
 OPTIMIZERS = ("lbfgs", "nelder-mead")
 # Smaller problems get idle qubits up to this many, so that they share one compiled program.
 SHARED_QUBITS = 10
+_MOST_SUMMED_TERMS = 256  # summing more for every amplitude costs as much as the layers do
 _RAMP_HEIGHT = 0.4
 _TOLERANCE = 1e-5  # relative, and above the rounding of a float32 energy
 
@@ -108,26 +109,25 @@ def optimize(
     unit = jax.tree.map(lambda leaf: leaf / slope, centred)
     first = _first_angles(start, depth, slope)
 
-    by_energy = objective is None or objective == "energy"
-    if objective is None or by_energy:
+    if objective is None or objective == "energy":
         if mixer is None and isinstance(unit, Ising) and unit.n_qubits < SHARED_QUBITS:
             unit = unit.widened(SHARED_QUBITS)
         route, goal = energy_route(unit, depth, mixer), Goal(None, mean, slope)
     else:
         route = whole_state(unit, mixer)
         goal = as_goal(objective, whole_state(problem, mixer).problem, mixer, slope)
-    route, score = jax.device_put((route, goal.score))
+    route, score = jax.device_put((_tabulated(route), goal.score))
 
     found = _climb(route, score, first, optimizer, max_evaluations)
     gammas, betas = found.x.reshape(2, depth)
-    unit_energy = found.score if by_energy else float(energy(route, gammas, betas))
+    unit_energy = found.score if score is None else float(energy(route, gammas, betas))
     return Angles(
         gammas=gammas / slope,
         betas=betas,
         energy=float(mean + slope * unit_energy),
         history=goal.shift + goal.slope * found.history,
         converged=bool(found.success),
-        value=None if by_energy else float(goal.shift + goal.slope * found.score),
+        value=None if score is None else float(goal.shift + goal.slope * found.score),
     )
 
 
@@ -138,6 +138,14 @@ def _less_mean(problem: Problem) -> tuple[Problem, float]:
         return Diagonal(problem.values - mean), mean
     (*coefficients, offset), structure = jax.tree.flatten(problem)  # the offset comes last
     return jax.tree.unflatten(structure, [*coefficients, np.float64(0)]), float(offset)
+
+
+def _tabulated(route: Route) -> Route:
+    """The route, with a long sum of terms done once, and not in every evaluation."""
+    terms = route.problem.supports if isinstance(route.problem, Polynomial) else ()
+    if isinstance(route, WholeState) and len(terms) > _MOST_SUMMED_TERMS:
+        return WholeState(Diagonal(all_energies(route.problem)), route.mixer)
+    return route
 
 
 def _first_angles(

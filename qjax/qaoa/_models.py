@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
 
@@ -26,11 +27,14 @@ def maxcut(graph: Any) -> Ising:
     array([10.,  3.])
     """
     matrix = as_square("graph", _adjacency(graph) if hasattr(graph, "is_directed") else graph)
-    weights = upper_triangle(matrix)
-    if is_traced(weights) or abs(weights).max():
+    above, below = upper_triangle(matrix), upper_triangle(matrix.T)
+    if is_traced(matrix):
+        weights = jnp.where(above.any(), above, below)
+    elif abs(above).max():
         check_triangles("graph", matrix)
+        weights = above
     else:
-        weights = upper_triangle(matrix.T)
+        weights = below
     return Ising(-weights / 2, offset=weights.sum() / 2)
 
 

@@ -11,8 +11,6 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from qjax._checks import check_choice
-
 from ._mixers import Mixer, XYRing
 from ._problems import Diagonal, Problem, in_float64
 
@@ -45,17 +43,21 @@ class Goal(NamedTuple):
 
 def as_goal(objective: Objective, problem: Problem, mixer: Mixer | None, slope: float) -> Goal:
     """`slope` is the scale of H, with a minus sign if low energies are the good ones."""
-    energies = _all_energies(problem)
+    energies = all_energies(problem)
     if isinstance(objective, CVaR):
         mean = float(energies.mean())
         gains = (energies - mean) / slope
         order = np.argsort(-gains).astype(np.int32)
         return Goal(Partial(_tail_mean, order, gains[order], objective.alpha), mean, slope)
-    if callable(objective):
+    if callable(objective) and not isinstance(objective, type):
         return Goal(
             Partial(_users_score, Partial(objective), energies, np.sign(slope)), 0, np.sign(slope)
         )
-    check_choice("objective", objective, ["energy", "optimum"])
+    if objective != "optimum":
+        raise ValueError(
+            "`objective` must be 'energy', 'optimum', `qaoa.CVaR(alpha)` or a function of the "
+            f"probabilities and the energies, got {objective!r}."
+        )
     gains = energies * np.sign(slope)
     # Equal energies differ by rounding, where they were summed in different orders.
     rounding = 4 * problem.n_qubits * np.spacing(np.abs(energies).max())
@@ -64,7 +66,7 @@ def as_goal(objective: Objective, problem: Problem, mixer: Mixer | None, slope: 
     return Goal(Partial(_chance, gains >= gains.max() - rounding), 0, 1)
 
 
-def _all_energies(problem: Problem) -> np.ndarray:
+def all_energies(problem: Problem) -> np.ndarray:
     """In float64, since they decide which bit strings are the best."""
     if isinstance(problem, Diagonal):
         return np.asarray(problem.values, np.float64)

@@ -9,7 +9,7 @@ from jax import Array
 
 from qjax._checks import is_traced
 from qjax.simulator import evolve, max_stored_qubits, to_amplitudes, to_probabilities
-from qjax.simulator.register import evolve_by_steps
+from qjax.simulator.register import evolve_by_steps, mean_after_layers
 
 from ._depth_one import depth_one_energy
 from ._light_cones import cone_widths, light_cone_energy
@@ -56,6 +56,8 @@ class WholeState:
 
     def energy(self, gammas: Array, betas: Array) -> Array:
         diagonal = self._diagonal()
+        if self.mixer is None:
+            return mean_after_layers(diagonal, gammas, betas, self._mirrored) + self.problem.offset
         stored = to_probabilities(self._planes(diagonal, gammas, betas))
         return jnp.sum(stored * diagonal) + self.problem.offset
 

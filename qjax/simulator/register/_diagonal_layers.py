@@ -17,6 +17,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.custom_derivatives import CustomVJPPrimal, SymbolicZero
 
 from qjax._numerics import cos_sin, einsum, matmul, real_dtype
 
@@ -93,6 +94,34 @@ def _evolve_backward(mirrored: bool, saved: tuple, cotangent: Planes) -> tuple[A
 
 
 evolve.defvjp(_evolve_forward, _evolve_backward)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(3,))
+def mean_after_layers(diagonal: Array, gammas: Array, betas: Array, mirrored: bool) -> Array:
+    """The mean of `diagonal` in the state of `evolve`. Under `vmap`, no batch of states is held."""
+    return _batched_in_turn(partial(_mean, mirrored), diagonal)(diagonal, gammas, betas)
+
+
+def _mean(mirrored: bool, diagonal: Array, gammas: Array, betas: Array) -> Array:
+    return jnp.sum(to_probabilities(evolve(diagonal, gammas, betas, mirrored)) * diagonal)
+
+
+def _mean_forward(
+    diagonal: CustomVJPPrimal, gammas: CustomVJPPrimal, betas: CustomVJPPrimal, mirrored: bool
+) -> tuple[Array, tuple]:
+    """A scalar's gradient can be taken at once, while its state is still in the cache."""
+    step = jax.value_and_grad(partial(_mean, mirrored), (0, 1, 2) if diagonal.perturbed else (1, 2))
+    mean, slopes = _batched_in_turn(step, diagonal.value)(diagonal.value, gammas.value, betas.value)
+    return mean, slopes if diagonal.perturbed else (None, *slopes)
+
+
+def _mean_backward(_: bool, slopes: tuple, cotangent: Array) -> tuple:
+    if isinstance(cotangent, SymbolicZero):
+        return None, None, None
+    return jax.tree.map(lambda slope: cotangent * slope, slopes)
+
+
+mean_after_layers.defvjp(_mean_forward, _mean_backward, symbolic_zeros=True)
 
 
 def undo_layers(
