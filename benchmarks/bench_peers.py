@@ -47,7 +47,7 @@ def pennylane_gram(circuit: qjax.Circuit, params: Any, x: np.ndarray) -> np.ndar
     @qml.qnode(qml.device("default.qubit"), diff_method=None)
     def states() -> Any:
         angles, scales = np.asarray(params["angles"]), np.asarray(params["scales"])
-        qjax.interop.pennylane_function(circuit)(x.T, angles, scales)
+        qjax.interop.pennylane_function(circuit)(x, angles, scales)
         return qml.state()
 
     vectors = states()

@@ -5,7 +5,7 @@ from typing import Any
 import lazy_loader
 
 _EXTRAS = {
-    **dict.fromkeys(("qiskit", "qiskit_aer", "qiskit_ibm_runtime", "sympy"), "qiskit"),
+    **dict.fromkeys(("qiskit", "qiskit_aer", "qiskit_ibm_runtime"), "qiskit"),
     **dict.fromkeys(("pennylane", "autoray"), "pennylane"),
 }
 

@@ -12,5 +12,5 @@ from ._qaoa_sampler import qaoa_defaults as qaoa_defaults
 from ._qaoa_sampler import qaoa_sampler as qaoa_sampler
 from ._to_pennylane import pennylane_function as pennylane_function
 from ._to_pennylane import to_pennylane as to_pennylane
-from ._to_qiskit import to_qasm3 as to_qasm3
+from ._to_qasm import to_qasm3 as to_qasm3
 from ._to_qiskit import to_qiskit as to_qiskit

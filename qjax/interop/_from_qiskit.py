@@ -1,140 +1,130 @@
 """Import from Qiskit."""
 
-import operator
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import reduce
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Sequence
 
-import sympy
 from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter, ParameterExpression, ParameterVector
+from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Operation
+from qiskit.circuit.equivalence_library import SessionEquivalenceLibrary
+from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_mapping
+from qiskit.exceptions import QiskitError
+from qiskit.transpiler.passes import HighLevelSynthesis
 
-from qjax.circuits import FUNCTIONS, GATES, Angle, Circuit, Gate, column, parameter, scale
+from qjax.circuits import GATES, Angle, Circuit, Gate, column, parameter, scale
 
-from ._rewrite import fuse_zz
-
-Role: TypeAlias = str | Parameter | Iterable[Any]
+from ._paulis import all_commute, pauli_rotation
+from ._qiskit_layout import without_layout
+from ._qiskit_operators import pauli_terms
+from ._qiskit_parameters import Leaves, Role, as_angle, assign_roles
+from ._rewrite import fuse_rotations
 
 _NO_EFFECT = ("id", "barrier", "delay", "global_phase")
-_OPERATORS = {sympy.Add: operator.add, sympy.Mul: operator.mul, sympy.Pow: operator.pow}
-_NUMPY_NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "Abs": "abs"}
+_NOT_UNITARY = (
+    "it is not a unitary gate with a definition. Only final measurements, and resets before a "
+    "qubit's first gate, can be left out."
+)
 
 
 def from_qiskit(
     circuit: QuantumCircuit,
     *,
-    data: Role | None = None,
-    trained: Role | None = None,
+    data: "Role | None" = None,
+    trained: "Role | None" = None,
     scales: Role = (),
 ) -> Circuit:
     """The same state up to a global phase, as a qjax circuit. Final measurements are dropped.
 
-    `data` names the columns, `trained` the entries of `params["angles"]` (by default all other
-    parameters), and `scales` those of `params["scales"]`. Each is a `ParameterVector`, a name
-    ("x" means x[0], x[1], ... or x0, x1, ...), a circuit's `.parameters`, or a list of these or
-    of parameters. A list keeps its order; otherwise number 10 comes after number 9.
+    Each role is a `ParameterVector`, a name ("x" means x[0], x[1], ... or x0, x1, ...), a
+    circuit's `.parameters`, or a list of these or of parameters. A list keeps its order;
+    otherwise number 10 comes after number 9.
+
+    Args:
+        circuit: a Qiskit circuit. A transpiled one comes back on its original qubits.
+        data: the parameters that are columns; `[]` if there are none.
+        trained: those that are `params["angles"]`; by default all the others.
+        scales: those that are `params["scales"]`.
+
+    Returns:
+        A `qjax.Circuit`, whose qubit i is Qiskit's qubit i.
     """
     if not isinstance(circuit, QuantumCircuit):
         raise TypeError(f"`circuit` must be a QuantumCircuit, got {type(circuit).__name__}.")
-    present = _in_natural_order(circuit.parameters)
-    if data is None and present:
-        raise ValueError(
-            f"Say which of the parameters {_listed(present)} are data, with `data=`; "
-            "`data=[]` trains them all."
-        )
-    columns = _resolve("data", () if data is None else data, present)
-    factors = _resolve("scales", scales, present)
-    others = set(present).difference(columns, factors)
-    angles = _resolve("trained", others if trained is None else trained, present)
-    if unassigned := others.difference(angles):
-        raise ValueError(f"Parameters {_listed(unassigned)} are neither `data` nor `trained`.")
-    if twice := [p for p, count in Counter(columns + angles + factors).items() if count > 1]:
-        raise ValueError(f"Parameters {_listed(twice)} are given more than once.")
+    roles = assign_roles(circuit.parameters, data, trained, scales)
     leaves = {
         symbol.name: leaf(index)
-        for leaf, symbols in ((column, columns), (parameter, angles), (scale, factors))
+        for leaf, symbols in zip((column, parameter, scale), roles, strict=True)
         for index, symbol in enumerate(symbols)
     }
-    if circuit.num_clbits:
-        circuit = circuit.remove_final_measurements(inplace=False)
-    gates = fuse_zz(_gates(circuit, range(circuit.num_qubits), leaves))
-    return Circuit(circuit.num_qubits, gates, len(columns), len(angles), len(factors))
+    circuit, wires, width = without_layout(circuit)
+    gates = (gate for gate in _Reader(leaves).read(circuit, wires) if gate.wires[0] < width)
+    return Circuit(width, fuse_rotations(gates), *map(len, roles))
 
 
-def _in_natural_order(symbols: Iterable[Parameter]) -> list[Parameter]:
-    def key(symbol: Parameter) -> list[Any]:
-        parts = re.split(r"(\d+)", symbol.name)
-        return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+class _Reader:
+    def __init__(self, leaves: Leaves) -> None:
+        self.leaves = leaves
+        self.used: set[int] = set()  # wires that may have left |0>
 
-    return sorted(symbols, key=key)
+    def read(self, circuit: QuantumCircuit, wires: Sequence[int]) -> Iterator[Gate]:
+        wire_of = dict(zip(circuit.qubits, wires, strict=True))
+        for step in circuit.data:
+            on = [wire_of[qubit] for qubit in step.qubits]
+            try:
+                for gate in self._gates(step, on):
+                    self.used.update(gate.wires)
+                    yield gate
+            except (ValueError, TypeError, QiskitError) as error:
+                reason = getattr(error, "message", error)
+                raise ValueError(f"Cannot import {step.name!r} on qubits {on}: {reason}") from error
 
-
-def _listed(symbols: Iterable[Parameter]) -> str:
-    names = [symbol.name for symbol in _in_natural_order(symbols)]
-    return ", ".join(names if len(names) <= 8 else [*names[:4], "...", *names[-3:]])
-
-
-def _resolve(role: str, given: Role, present: list[Parameter]) -> list[Parameter]:
-    if isinstance(given, str):
-        pattern = re.escape(given) + r"(\[\d+\]|_?\d+)?"
-        exact = [symbol for symbol in present if symbol.name == given]
-        found = exact or [symbol for symbol in present if re.fullmatch(pattern, symbol.name)]
-        # A whole vector, so that an entry which no gate reads does not shift the others.
-        vector = getattr(found[0], "vector", found) if found and not exact else found
-        symbols = list(vector) if set(found) <= set(vector) else found
-    elif isinstance(given, Parameter):
-        return [given]
-    elif isinstance(given, list | tuple | ParameterVector):
-        symbols = [symbol for part in given for symbol in _resolve(role, part, present)]
-    elif isinstance(given, Iterable):
-        symbols = _in_natural_order(given)
-    else:
-        raise TypeError(f"`{role}` must hold Qiskit parameters or their names, got {given!r}.")
-    if (symbols or isinstance(given, str)) and not set(symbols) & set(present):
-        raise ValueError(
-            f"`{role}` names {_listed(symbols) or repr(given)}, but the circuit's own parameters "
-            f"are: {_listed(present) or 'none'}."
-        )
-    return symbols
-
-
-def _gates(
-    circuit: QuantumCircuit, wires: Sequence[int], leaves: Mapping[str, Angle]
-) -> Iterator[Gate]:
-    for step in circuit.data:
-        on = [wires[circuit.find_bit(qubit).index] for qubit in step.qubits]
-        definition = getattr(step.operation, "definition", None)
-        if step.name in _NO_EFFECT and (step.is_standard_gate() or definition is None):
-            continue
-        if step.is_standard_gate() and step.name in GATES:
-            yield Gate(step.name, on, *(_angle(value, leaves) for value in step.params))
-        elif step.is_standard_gate() and step.name == "u":
-            theta, phi, lam = (_angle(value, leaves) for value in step.params)
+    def _gates(self, step: CircuitInstruction, on: list[int]) -> Iterator[Gate]:
+        name, standard = step.name, step.is_standard_gate()
+        if standard and name in GATES:
+            yield Gate(name, on, *(as_angle(value, self.leaves) for value in step.params))
+        elif standard and name == "u":
+            theta, phi, lam = (as_angle(value, self.leaves) for value in step.params)
             turns = (("rz", lam), ("ry", theta), ("rz", phi))
             yield from (Gate(name, on, angle) for name, angle in turns if angle != Angle.of(0))
-        elif definition is not None:
-            yield from _gates(definition, on, leaves)
-        else:
+        elif isinstance(operation := step.operation, PauliEvolutionGate):
+            yield from self._evolution(operation, on)
+        elif (definition := self._definition(operation)) is not None:
+            yield from self.read(definition, on)
+        elif not (name in _NO_EFFECT or (name == "reset" and self.used.isdisjoint(on))):
+            raise ValueError(_NOT_UNITARY)
+
+    def _evolution(self, gate: PauliEvolutionGate, on: list[int]) -> Iterator[Gate]:
+        """Its definition is a Trotter step or a random sample, so the terms are read instead."""
+        parts = gate.operator if isinstance(gate.operator, list) else [gate.operator]
+        terms = [term for part in parts for term in pauli_terms(part) if term[1]]
+        if not all_commute(word for word, _ in terms):
             raise ValueError(
-                f"Cannot import {step.name!r} on qubits {on}: it is not a unitary gate with a "
-                "definition."
+                "its terms do not commute, so no short circuit is exact. To import its Trotter "
+                "steps, call `circuit.decompose('PauliEvolution')` first."
             )
+        time = as_angle(gate.time, self.leaves)
+        for word, weight in terms:
+            placed = {on[qubit]: letter for qubit, letter in word.items()}
+            yield from pauli_rotation(placed, 2 * weight.real * time)
+
+    def _definition(self, operation: Operation) -> QuantumCircuit | None:
+        if (definition := getattr(operation, "definition", None)) is not None:
+            return definition
+        if isinstance(operation, AnnotatedOperation):  # a base that is refused alone stays so
+            list(
+                _Reader(self.leaves).read(
+                    _alone(operation.base_op), range(operation.base_op.num_qubits)
+                )
+            )
+        elif operation.name not in ("clifford", "permutation"):
+            return None
+        synthesis = HighLevelSynthesis(
+            equivalence_library=SessionEquivalenceLibrary,
+            basis_gates=list(get_standard_gate_name_mapping()),
+            qubits_initially_zero=False,
+        )
+        return synthesis(_alone(operation))
 
 
-def _angle(value: Any, leaves: Mapping[str, Angle]) -> Angle:
-    def convert(node: Any) -> Angle:
-        if node.is_Symbol:
-            return leaves[node.name]
-        if node.is_number and node.is_real:
-            return Angle.of(float(node))
-        if node.func in _OPERATORS:
-            return reduce(_OPERATORS[node.func], map(convert, node.args))
-        name = type(node).__name__
-        if (name := _NUMPY_NAMES.get(name, name)) not in FUNCTIONS:
-            raise ValueError(f"Cannot import the angle {value}: {node} is not supported.")
-        return convert(node.args[0]).apply(name)
-
-    symbolic = isinstance(value, ParameterExpression) and value.parameters
-    return convert(value.sympify()) if symbolic else Angle.of(float(value))
+def _alone(operation: Operation) -> QuantumCircuit:
+    circuit = QuantumCircuit(operation.num_qubits, operation.num_clbits)
+    circuit.append(operation, circuit.qubits, circuit.clbits)
+    return circuit

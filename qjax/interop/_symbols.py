@@ -2,10 +2,10 @@
 
 import operator
 from collections.abc import Callable
+from numbers import Number
 from typing import Any, NoReturn
 
 import autoray
-import numpy as np
 
 from qjax.circuits import FUNCTIONS, Angle
 
@@ -25,23 +25,57 @@ class Symbol:
     def sqrt(self) -> "Symbol":
         return Symbol(self.angle**0.5)
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: object) -> NoReturn:
         raise TypeError(f"it needs the value of {self.angle}, as a branch or `float` does")
+
+    def __repr__(self) -> str:
+        return repr(self.angle)
 
     __bool__ = __float__ = __int__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
     __eq__ = __ne__ = _refuse  # by identity, `if x == 0` would silently take one branch
     __hash__ = object.__hash__
 
 
+class Imaginary:
+    """i times a symbol: the exponent in `qml.exp` and `qml.evolve`."""
+
+    def __init__(self, imag: Any) -> None:
+        self.imag = imag
+
+    def __neg__(self) -> "Imaginary":
+        return Imaginary(-self.imag)
+
+    def __mul__(self, other: "Symbol | complex") -> "Imaginary | Symbol":
+        product = self.imag * other
+        return -product.imag if isinstance(product, Imaginary) else Imaginary(product)
+
+    def __truediv__(self, other: "Symbol | float") -> "Imaginary":
+        return Imaginary(self.imag / other)
+
+    def __repr__(self) -> str:
+        return f"1j * {self.imag}"
+
+    __rmul__ = __mul__
+
+
+def scalar(value: Any) -> Any:
+    """The number or symbol in an array with no axes, from any library."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
 def as_angle(value: Any) -> Angle:
-    value = value.item() if getattr(value, "shape", None) == () else value
-    return value.angle if isinstance(value, Symbol) else Angle.of(value)
+    value = scalar(value)
+    if isinstance(value, Symbol):
+        return value.angle
+    return Angle.of(value.real if isinstance(value, complex) and not value.imag else value)
 
 
-def _binary(combine: Callable, reflected: bool) -> Callable:
+def _binary(combine: Callable[[Angle, Angle], Angle], reflected: bool) -> Callable:
     def method(self: Symbol, other: Any) -> Any:
-        if np.ndim(other):
+        if not isinstance(other := scalar(other), Symbol | Number):
             return NotImplemented
+        if combine is operator.mul and isinstance(other, complex) and other.imag and not other.real:
+            return Imaginary(self * other.imag)
         operands = self.angle, as_angle(other)
         return Symbol(combine(*(operands[::-1] if reflected else operands)))
 
@@ -53,4 +87,5 @@ for _name in ("add", "sub", "mul", "truediv", "pow"):
     setattr(Symbol, f"__r{_name}__", _binary(getattr(operator, _name), reflected=True))
 for _name in FUNCTIONS:
     setattr(Symbol, _name, lambda self, name=_name: Symbol(self.angle.apply(name)))
-autoray.register_backend(Symbol, "numpy")  # how `qml.math` picks a library
+for _kind in (Symbol, Imaginary):
+    autoray.register_backend(_kind, "numpy")  # how `qml.math` picks a library

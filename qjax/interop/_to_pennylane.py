@@ -5,6 +5,9 @@ from functools import partial
 from typing import Any
 
 import pennylane as qml
+from numpy.typing import ArrayLike
+from pennylane.measurements import MeasurementProcess
+from pennylane.operation import Operator
 from pennylane.tape import QuantumScript
 
 from qjax.circuits import Circuit, Params, check_circuit
@@ -31,9 +34,23 @@ OPERATIONS: dict[str, Callable] = {
 
 
 def to_pennylane(
-    circuit: Circuit, params: Params, row: Any = None, *, measurements: Sequence[Any] | None = None
+    circuit: Circuit,
+    params: Params,
+    row: ArrayLike | None = None,
+    *,
+    measurements: Sequence[MeasurementProcess] | None = None,
 ) -> QuantumScript:
-    """The circuit for one sample, as a tape. It measures the state, unless told otherwise."""
+    """The circuit for one sample, as a tape. Qubit i is wire i.
+
+    Args:
+        circuit: a `qjax.Circuit`.
+        params: its parameters.
+        row: (columns,) one sample, unless the circuit reads no columns.
+        measurements: what the tape measures; by default the state.
+
+    Returns:
+        The tape.
+    """
     check_circuit(circuit)
     leaves = parameter_values(circuit, params) | {"column": row_values(circuit, row)}
     with qml.QueuingManager.stop_recording():
@@ -42,21 +59,39 @@ def to_pennylane(
 
 
 def pennylane_function(circuit: Circuit) -> Callable[..., None]:
-    """The circuit as `apply(x, angles, scales)`, to call and differentiate inside a QNode."""
+    """The circuit as a quantum function, to call and differentiate inside a QNode.
 
+    Args:
+        circuit: a `qjax.Circuit`.
+
+    Returns:
+        `apply(x, angles, scales)`. `x` is (columns,) for one sample or (N, columns) for a batch,
+        as in PennyLane's templates; the other two take a leading batch axis in the same way.
+    """
     check_circuit(circuit)
 
-    def apply(x: Any = (), angles: Any = (), scales: Any = ()) -> None:
-        counts = circuit.n_features, circuit.n_parameters, circuit.n_scales
-        if (got := (len(x), len(angles), len(scales))) != counts:
-            raise ValueError(f"`x`, `angles` and `scales` must have lengths {counts}, got {got}.")
-        leaves = {"column": x, "parameter": angles, "scale": scales}
+    def apply(x: ArrayLike = (), angles: ArrayLike = (), scales: ArrayLike = ()) -> None:
+        leaves = {
+            "column": _by_last_axis("x", x, circuit.n_features),
+            "parameter": _by_last_axis("angles", angles, circuit.n_parameters),
+            "scale": _by_last_axis("scales", scales, circuit.n_scales),
+        }
         _operations(circuit, gate_angles(circuit, leaves, qml.math))
 
     return apply
 
 
-def _operations(circuit: Circuit, angles: Sequence[Any]) -> list[Any]:
+def _by_last_axis(name: str, values: Any, count: int) -> Any:
+    if hasattr(values, "to_numpy"):  # pandas would look a number up as a label
+        values = values.to_numpy()
+    elif isinstance(values, list | tuple) and values:
+        values = qml.math.stack(values)
+    if len(shape := qml.math.shape(values)) > 2 or shape[-1:] != (count,):
+        raise ValueError(f"`{name}` must have shape ({count},) or (N, {count}), got {shape}.")
+    return qml.math.transpose(values) if len(shape) == 2 else values
+
+
+def _operations(circuit: Circuit, angles: Sequence[Any]) -> list[Operator]:
     idle = [qml.Identity(wire) for wire, gates in enumerate(circuit.gates_on_wire) if not gates]
     return idle + [
         OPERATIONS[gate.name](*([] if angle is None else [angle]), wires=gate.wires)

@@ -1,46 +1,37 @@
-"""Export to Qiskit and OpenQASM 3."""
+"""Export to Qiskit."""
 
-import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
-from qiskit import QuantumCircuit, qasm3
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterExpression, ParameterVector
 
-from qjax.circuits import Circuit, Params, check_circuit
+from qjax.circuits import Circuit, Params
 
-from ._binding import gate_angles, parameter_values, row_values
+from ._binding import gate_angles, leaf_values
+
+Value = ParameterExpression | float
 
 
-def to_qiskit(circuit: Circuit, params: Params | None = None, row: Any = None) -> QuantumCircuit:
+def to_qiskit(
+    circuit: Circuit, params: Params | None = None, row: ArrayLike | None = None
+) -> QuantumCircuit:
     """The circuit for one sample. Qubit i is Qiskit's qubit i, its *least* significant being 0.
 
-    Without `row`, the columns stay symbolic as the vector "x"; without `params`, the angles and
-    input scales do, as "theta" and "scale".
+    Args:
+        circuit: a `qjax.Circuit`.
+        params: its parameters. Without them, the vectors "theta" and "scale" stand in.
+        row: (columns,) one sample. Without it, the vector "x" stands in.
+
+    Returns:
+        A Qiskit circuit with no measurements.
     """
-    check_circuit(circuit)
-    leaves: dict[str, Any] = {
-        "column": ParameterVector("x", circuit.n_features),
-        "parameter": ParameterVector("theta", circuit.n_parameters),
-        "scale": ParameterVector("scale", circuit.n_scales),
-    }
-    if params is not None:
-        leaves |= {kind: v.tolist() for kind, v in parameter_values(circuit, params).items()}
-    if row is not None:
-        leaves["column"] = row_values(circuit, row).tolist()
+    leaves = leaf_values(circuit, params, row, ParameterVector)
     return with_angles(circuit, gate_angles(circuit, leaves, _Functions()))
 
 
-def to_qasm3(circuit: Circuit, params: Params | None = None, row: Any = None) -> str:
-    """`to_qiskit` as OpenQASM 3 text, where what stays symbolic is an `input`."""
-    text = qasm3.dumps(to_qiskit(circuit, params, row))
-    if missing := re.search(r"\b(abs|sign)\(", text):
-        raise ValueError(f"OpenQASM 3 has no function {missing[1]!r}. Pass `params` and `row`.")
-    return re.sub(r"\ba(sin|cos|tan)\(", r"arc\1(", text)  # Qiskit writes C's names
-
-
-def with_angles(circuit: Circuit, angles: Sequence[Any]) -> QuantumCircuit:
+def with_angles(circuit: Circuit, angles: Sequence[Value | None]) -> QuantumCircuit:
     exported = QuantumCircuit(circuit.n_qubits)
     for gate, angle in zip(circuit.gates, angles, strict=True):
         getattr(exported, gate.name)(*([] if angle is None else [angle]), *gate.wires)
@@ -50,8 +41,8 @@ def with_angles(circuit: Circuit, angles: Sequence[Any]) -> QuantumCircuit:
 class _Functions:
     """NumPy's functions, for numbers and for Qiskit's expressions."""
 
-    def __getattr__(self, name: str) -> Callable[[Any], Any]:
-        def apply(value: Any) -> Any:
+    def __getattr__(self, name: str) -> Callable[[Value], Value]:
+        def apply(value: Value) -> Value:
             if not isinstance(value, ParameterExpression):
                 return float(getattr(np, name)(value))
             return 1 - 2 / ((2 * value).exp() + 1) if name == "tanh" else getattr(value, name)()
