@@ -2,6 +2,7 @@ from ._bloch import bloch_cost as bloch_cost
 from ._bloch import measure_bloch_vectors as measure_bloch_vectors
 from ._cost import Cost as Cost
 from ._device import Device as Device
+from ._from_operator import from_operator as from_operator
 from ._from_pennylane import from_pennylane as from_pennylane
 from ._from_qiskit import from_qiskit as from_qiskit
 from ._journal import Journal as Journal

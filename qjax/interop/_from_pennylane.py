@@ -1,7 +1,8 @@
 """Import from PennyLane, by calling the function once on symbols."""
 
+import re
 import traceback
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pennylane as qml
@@ -11,13 +12,13 @@ from pennylane.tape import QuantumScript
 from qjax.circuits import Angle, Circuit, Gate, column, parameter, scale
 
 from ._paulis import pauli_rotation
+from ._pennylane_operators import Wires, number_wires
 from ._pennylane_parts import parts, rotation_word
 from ._rewrite import fuse_rotations
 from ._symbols import Symbol, as_angle
 from ._to_pennylane import OPERATIONS
 
 Shapes = Mapping[str, int | Sequence[int]]
-Wires = int | Iterable[Hashable]
 
 _GATE_NAMES = {operation: name for name, operation in OPERATIONS.items()}
 _NO_EFFECT = (qml.Identity, qml.GlobalPhase, qml.Barrier, qml.Snapshot, qml.WireCut)
@@ -85,19 +86,6 @@ def from_pennylane(
     return Circuit(len(qubit_of), gates, *(sum(a.size for a in role.values()) for role in roles))
 
 
-def number_wires(used: Sequence[Hashable], wires: Wires | None) -> dict[Hashable, int]:
-    if wires is None:
-        numbered = all(isinstance(wire, int | np.integer) and wire >= 0 for wire in used)
-        wires = 1 + int(np.max([0, *used])) if numbered else used
-    labels = list(range(wires) if isinstance(wires, int | np.integer) else wires)
-    qubit_of = {label: qubit for qubit, label in enumerate(labels)}
-    if len(qubit_of) < len(labels):
-        raise ValueError(f"`wires` must be distinct, got {labels}.")
-    if missing := [wire for wire in used if wire not in qubit_of]:
-        raise ValueError(f"`wires` lacks {missing}, which are in use.")
-    return qubit_of
-
-
 def _symbols(shapes: Shapes | None, leaf: Callable[[int], Angle]) -> dict[str, np.ndarray]:
     if not isinstance(shapes, Mapping | None):
         raise TypeError(f'Give each argument a shape, as in {{"x": 4}}; got {shapes!r}.')
@@ -143,11 +131,14 @@ def _read(step: Operator, qubit_of: Mapping[Hashable, int]) -> Iterator[Gate]:
 
 
 def _why(step: Operator, error: Exception) -> str:
-    if isinstance(error, TypeError | AttributeError):  # as opposed to a wrong shape or value
+    """A TypeError, or a message that quotes a symbol, comes from a symbol, not a wrong shape."""
+    met_symbol = isinstance(error, TypeError | AttributeError)
+    if met_symbol or re.search(r"\b(column|parameter|scale)\(", str(error)):
         for kinds, advice in _ADVICE.items():
             if isinstance(step, kinds):
                 return advice
-        return f"it needs numbers here, not data or trained angles ({error})."
+    if met_symbol:
+        return f"{error}. If it reads data or trained angles, write it as rotations."
     return str(error)
 
 

@@ -33,8 +33,12 @@ def parts(step: Operator) -> list[Operator]:
         return _adjoint(step.base)
     if isinstance(step, qml.ops.Controlled) and _needs_own_control(step):
         return _controlled(step.base, list(step.control_wires), list(step.control_values))
-    if step.has_decomposition and not isinstance(step, qml.QubitUnitary):
+    if isinstance(step, qml.QubitUnitary | qml.ControlledQubitUnitary):
+        _check_unitary(step)
+    if step.has_decomposition:
         return step.decomposition()
+    if not step.has_matrix:
+        raise ValueError("it is not a unitary gate with a decomposition.")
     return _from_matrix(step, "PennyLane cannot decompose it. Write it as smaller gates.")
 
 
@@ -61,14 +65,16 @@ def _is_symbolic(step: Operator) -> bool:
 
 def _from_matrix(step: Operator, advice: str) -> list[Operator]:
     """`advice` is for an operation whose matrix is unknown or too large."""
-    too_wide = len(step.wires) > _WIDEST_MATRIX and not isinstance(step, qml.QubitUnitary)
-    if step.has_matrix and (too_wide or _is_symbolic(step)):
+    if not step.has_matrix or len(step.wires) > _WIDEST_MATRIX or _is_symbolic(step):
         raise ValueError(advice)
-    if step.has_matrix:
-        matrix = np.asarray(step.matrix(), complex)
-        if np.allclose(matrix @ matrix.conj().mT, np.eye(matrix.shape[-1]), atol=1e-6):
-            return qml.QubitUnitary(matrix, step.wires).decomposition()
-    raise ValueError("it is not a unitary gate with a decomposition.")
+    return parts(qml.QubitUnitary(np.asarray(step.matrix(), complex), step.wires))
+
+
+def _check_unitary(step: Operator) -> None:
+    """PennyLane does not, and then decomposes some other matrix."""
+    matrix = np.asarray(step.data[0], complex)
+    if not np.allclose(matrix @ matrix.conj().mT, np.eye(matrix.shape[-1]), atol=1e-6):
+        raise ValueError("its matrix is not unitary.")
 
 
 def _exponential(step: qml.ops.Exp) -> list[Operator]:
@@ -94,8 +100,8 @@ def _power(step: qml.ops.Pow) -> list[Operator]:
         return [step.base if exponent > 0 else qml.adjoint(step.base)] * abs(int(exponent))
     return _from_matrix(
         step,
-        f"a fractional power needs numbers for angles, and at most {_WIDEST_MATRIX} wires. "
-        "Multiply the angle instead.",
+        f"a fractional power needs a matrix of constants, on at most {_WIDEST_MATRIX} wires. "
+        "Multiply the angles instead.",
     )
 
 

@@ -1,5 +1,6 @@
-"""QAOA shots from a backend, through the SWAP network on its best line."""
+"""QAOA shots from a backend."""
 
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from qjax._checks import check_count
 from ._cost import Cost
 from ._device import Backend, Device
 from ._line import longest_line
-from ._qaoa_circuits import qaoa_to_qiskit
+from ._qaoa_circuits import fits_network, is_complete, network_cnots, qaoa_to_qiskit
 
 # The network's CNOTs grow as the square of the qubits; docs/hardware.md measures what noise then
 # leaves of QAOA's gain. Error rates play no part: a new calibration would change the circuits, and
@@ -41,12 +42,18 @@ def qaoa_defaults(backend: Backend) -> QaoaDefaults:
     return QaoaDefaults(longest_line(device.backend.target, most), _DEPTH)
 
 
-def qaoa_sampler(backend: Backend, *, key: Array | None = None) -> qaoa.Sampler:
-    """A sampler for `qjax.clustering` that draws its shots on a backend.
+def qaoa_sampler(
+    backend: Backend, *, key: Array | None = None, mixer: qaoa.Mixer | None = None
+) -> qaoa.Sampler:
+    """A sampler that draws QAOA's shots on a backend.
+
+    A fully coupled problem runs through the SWAP network on the device's best line. Any other
+    runs on its own terms, as Qiskit routes them, unless the network takes fewer two-qubit gates.
 
     Args:
         backend: a `Device`, a Qiskit backend or a name.
         key: seeds a local backend.
+        mixer: the start state and mixer; by default |+> and ΣX.
 
     Returns:
         `sampler(problem, gammas, betas, shots)`, which gives (shots, variables) bits.
@@ -57,8 +64,15 @@ def qaoa_sampler(backend: Backend, *, key: Array | None = None) -> qaoa.Sampler:
         problem: qaoa.Problem, gammas: ArrayLike, betas: ArrayLike, shots: int
     ) -> np.ndarray:
         call_key = None if key is None else jax.random.fold_in(key, next(calls))
-        circuit = qaoa_to_qiskit(problem, gammas, betas)
-        return device.sample(circuit, shots, on_line=True, key=call_key)[0]
+        export = partial(qaoa_to_qiskit, problem, gammas, betas, mixer=mixer)
+        circuit = export()
+        network = fits_network(problem, mixer) and is_complete(problem)
+        if fits_network(problem, mixer) and not network:
+            size, routed = problem.n_qubits, device.cost(circuit, shots).two_qubit_gates
+            cheaper = network_cnots(size, np.size(gammas)) < routed
+            if network := cheaper and longest_line(device.backend.target, size) == size:
+                circuit = export(swap_network=True)
+        return device.sample(circuit, shots, on_line=network, key=call_key)[0]
 
     return sample
 

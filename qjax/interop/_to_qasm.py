@@ -15,7 +15,7 @@ from qjax.circuits import Circuit, Params
 from ._binding import gate_angles, leaf_values
 from ._to_qiskit import with_angles
 
-_LONGEST_PRODUCT = 64  # so that a power's text stays short
+_LONGEST_PRODUCT = 16  # Qiskit multiplies a product out as it reads it
 
 
 def to_qasm3(circuit: Circuit, params: Params | None = None, row: ArrayLike | None = None) -> str:
