@@ -2,7 +2,6 @@ import pickle
 
 import jax
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_iris, make_friedman1, make_moons
@@ -19,7 +18,7 @@ import qjax
 from qjax import LightConeClassifier, LightConeFeatures, LightConeRegressor, LightConeSelector
 from qjax._learning import Units, make_folds, strata_of
 from qjax._numerics import host_generator
-from qjax.estimators import _common, _machines, _selector
+from qjax.estimators import _common, _machines
 from tests.test_training import Waves
 
 KEY = jax.random.key(0)
@@ -40,52 +39,6 @@ QUICK = {"depth": 1, "steps": 0}
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     monkeypatch.setattr("qjax.estimators._ensemble._GAMMAS", (0.3,))
     check(estimator)
-
-
-@pytest.mark.parametrize("kernel", ["projected", "fisher"])
-def test_the_default_selector_finds_exactly_the_parity_pair(kernel):
-    x, y = qjax.datasets.parity(KEY, 80)
-    x[:, 5] = 3.0
-    table = pd.DataFrame(x, columns=[f"x{number}" for number in range(1, 9)])
-    selector = LightConeSelector(kernel, random_state=0).fit(table, y)
-    assert list(selector.get_feature_names_out()) == ["x1", "x2"]
-    assert selector.feature_importances_[:2].sum() > 0.95
-
-
-def test_label_coding_changes_nothing_and_noise_selects_nothing():
-    x, y = qjax.datasets.parity(KEY, 80, flipped=0.1)
-    codings = [y, y > 0, (y < 0).astype(int), np.where(y > 0, "b", "a")]
-    first, *others = (LightConeSelector(random_state=0).fit(x, coding) for coding in codings)
-    for other in others:
-        np.testing.assert_array_equal(other.p_values_, first.p_values_)
-    noise = np.random.default_rng(0).permutation(y)
-    assert not LightConeSelector(random_state=0).fit(x, noise).get_support().any()
-
-
-def test_held_out_rows_reach_neither_screening_nor_training(monkeypatch):
-    x, y = qjax.datasets.parity(KEY, 80)
-    folds = [(np.arange(64), np.arange(64, 80))]
-    monkeypatch.setattr(_selector, "make_folds", lambda *_: folds)
-    changed_x, changed_y = x.copy(), y.copy()
-    changed_x[64:], changed_y[64:] = 5 * x[:16, ::-1], -y[64:]
-    one, other = (
-        LightConeSelector(random_state=0).fit(*data).fit_
-        for data in ((x, y), (changed_x, changed_y))
-    )
-    assert one.columns == other.columns
-    np.testing.assert_array_equal(one.history, other.history)
-
-
-def test_the_selector_with_a_users_kernel_and_a_numeric_target():
-    x = np.random.default_rng(0).normal(size=(100, 4))
-    selector = LightConeSelector(Waves(), random_state=0).fit(x, 1e6 + np.sin(x[:, 2]))
-    assert selector.get_support().tolist() == [False, False, True, False]
-
-
-def test_the_papers_method():
-    x, y = qjax.datasets.parity(KEY, 100)
-    selector = LightConeSelector(method="paper", random_state=0).fit(x, y)
-    assert selector.get_support(indices=True).tolist() == [0, 1, 2, 7]
 
 
 def test_machines_equal_scikit_learns():

@@ -31,10 +31,10 @@ from qjax.circuits import Circuit, brickwork
 from qjax.kernels import Kernel, ProjectedKernel, features, gram
 from qjax.simulator import States, check_table
 
+from ._brief import train_briefly
 from ._geometry import geometric_difference
 from ._importance import with_circuit
 from ._prune import terms_to_keep
-from ._select import train_briefly
 from .training import Fit
 
 _FOLDS, _INNER_FOLDS = 5, 3

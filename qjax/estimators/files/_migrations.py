@@ -49,6 +49,13 @@ def _from_version_1(entry: JsonObject) -> JsonObject:
     # The fields that version 2 added get the values that keep an old model as it was.
     if name == "column-scaling":
         fields |= {"low": -3.0, "high": 3.0, "ranked": {"tuple": []}, "knots": []}
+    if name == "selector":
+        fields["n_features_to_select"] = "auto"
+        if fitted:
+            tested = fitted["p_values_"] is not None
+            fitted["p_cutoff_"] = fields["alpha"] / fitted["n_features_in_"] if tested else None
+            fitted |= {"relevant_": fitted["support_"], "ranking_": None, "interactions_": []}
+            fitted |= {"n_units_": None, "unit_kind_": "rows"}
     if name == "kernel-machine":
         fields["slopes"] = None
     if name == "feature-transformer":

@@ -65,11 +65,12 @@ RECORDS = {
         "qjax.estimators:LightConeSelector",
         (
             *("kernel", "method", "depth", "block", "steps", "alpha", "threshold", "n_folds"),
-            *("max_rows", "target_kind", "progress", "random_state"),
+            *("max_rows", "target_kind", "progress", "random_state", "n_features_to_select"),
         ),
         (
             *_COLUMNS,
             *("support_", "feature_importances_", "p_values_", "held_out_alignment_", "fit_"),
+            *("relevant_", "ranking_", "p_cutoff_", "interactions_", "n_units_", "unit_kind_"),
         ),
     ),
     "column-scaling": Record(
