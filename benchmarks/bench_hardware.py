@@ -1,16 +1,19 @@
-"""The two papers' circuits under ibmq_rome's recorded noise. No real device is used."""
+"""Backends, under IBM devices' recorded noise, and imports. No real device is used."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from itertools import product
+from pathlib import Path
 
 import jax
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.datasets import load_iris
 from sklearn.svm import SVC
 
 import qjax
-from benchmarks.harness import Options, Tables, installed
+from benchmarks.harness import Options, Tables, installed, time_once
 from qjax import clustering, interop, qaoa
 
 SIZE, SHOTS = 5, 8192
@@ -20,17 +23,118 @@ NOISELESS, NETWORK, ROUTED = "noiseless", "SWAP network", "Qiskit's routing"
 def run(options: Options) -> Tables:
     if not installed("qiskit_ibm_runtime"):
         return
-    device, seeds = interop.Device("fake_rome"), range(2 if options.quick else 10)
-    trials = [qaoa_trial(device, seed) for seed in seeds]
-    plot(*trials[0]).savefig(options.out / "hardware.png", dpi=150)
+    n_seeds = 2 if options.quick else 10
+    yield f"QAOA, m = {SIZE}, order 0, p = 1: {n_seeds} coresets", paper(n_seeds, options.out)
+    yield f"Hit rate on fake_sherbrooke: {n_seeds} coresets of iris", hit_rates(n_seeds)
+    yield "Parity, pruned to its top cone", parities(min(n_seeds, 5))
+    yield "Two-qubit gates of a depth-2 brickwork on fake_sherbrooke", rings()
+    yield "Seconds on fake backends, with the backend's set-up", backend_times()
+    yield "Seconds to import a circuit", import_times(100 if options.quick else 1000)
+
+
+def paper(n_seeds: int, out: Path) -> pd.DataFrame:
+    device = interop.Device("fake_rome")
+    trials = [qaoa_trial(device, seed) for seed in range(n_seeds)]
+    plot(*trials[0]).savefig(out / "hardware.png", dpi=150)
     rows = pd.DataFrame([row for trial in trials for row in summarise(*trial)])
-    means = rows.groupby("run", sort=False).mean().reset_index()
-    yield f"QAOA, m = {SIZE}, order 0, p = 1: means over {len(trials)} coresets", means
-    parities = [parity_trial(device, seed) for seed in seeds[:5]]
-    yield "Parity, pruned to its top cone", pd.DataFrame(parities)
+    return with_errors(rows, ["run"])
 
 
-def qaoa_trial(device: Any, seed: int) -> tuple[list[int], dict, dict]:
+def with_errors(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Means, and the standard errors of those that vary."""
+    groups = rows.groupby(keys, sort=False)
+    errors = groups.sem().loc[:, lambda table: table.max() > 1e-12]
+    return groups.mean().join(errors.add_suffix(" ±")).reset_index()
+
+
+def hit_rates(n_seeds: int) -> pd.DataFrame:
+    """How often a shot gives the best cut of a coreset's order-0 problem."""
+    device, x, rows = interop.Device("fake_sherbrooke"), load_iris().data, []
+    for (size, depth), seed in product([(5, 1), (5, 4), (8, 1), (8, 4), (10, 1)], range(n_seeds)):
+        coreset_key, shot_key = jax.random.split(jax.random.key(seed))
+        coreset = clustering.build_coreset(x, size, key=coreset_key)
+        problem = clustering.hamiltonian(coreset.standardized(), 0)
+        angles, best = qaoa.optimize(problem, depth), qaoa.brute_force(problem)
+        bits = interop.qaoa_sampler(device, key=shot_key)(
+            problem, angles.gammas, angles.betas, 1024
+        )
+        exact = qaoa.probabilities(problem, angles.gammas, angles.betas).reshape([2] * size)
+        rows.append(
+            {
+                "qubits": size,
+                "depth": depth,
+                "gates": interop.qaoa_cost(device, size, depth=depth, shots=1).two_qubit_gates,
+                "measured": np.mean((bits == best).all(1) | (bits != best).all(1)),
+                "noiseless": 2 * float(exact[tuple(best)]),
+                "uniform": 2 / 2**size,
+            }
+        )
+    return with_errors(pd.DataFrame(rows), ["qubits", "depth"])
+
+
+def parities(n_seeds: int) -> pd.DataFrame:
+    device = interop.Device("fake_rome")
+    return pd.DataFrame([parity_trial(device, seed) for seed in range(n_seeds)])
+
+
+def rings() -> pd.DataFrame:
+    """The whole circuit at once, as a real device runs it."""
+    device = interop.Device("fake_sherbrooke")
+
+    def gates(n_qubits: int, ring: bool) -> int:
+        circuit = interop.to_qiskit(qjax.brickwork(n_qubits, 2, ring=ring))
+        return device.cost(circuit, 1).two_qubit_gates
+
+    rows = [(size, gates(size, False), gates(size, True)) for size in (8, 12, 16, 20, 30)]
+    return pd.DataFrame(rows, columns=["qubits", "open chain", "ring"])
+
+
+def backend_times() -> pd.DataFrame:
+    iris, kernel = load_iris().data, qjax.ProjectedKernel(qjax.brickwork(30, 2))
+    params, x = kernel.init(jax.random.key(0)), np.random.default_rng(0).normal(size=(10, 30))
+    calls = {
+        f"CoresetKMeans(3) on iris, {name}": partial(
+            qjax.CoresetKMeans(3, backend=name, random_state=0).fit, iris
+        )
+        for name in ("fake_sherbrooke", "fake_rome")
+    }
+    calls["Bloch vectors of 30 qubits, 10 rows, fake_sherbrooke"] = partial(
+        interop.measure_bloch_vectors, kernel, params, x, "fake_sherbrooke"
+    )
+    rows = [(name, time_once(call)[1]) for name, call in calls.items()]
+    return pd.DataFrame(rows, columns=["call", "seconds"])
+
+
+def import_times(n_qubits: int) -> pd.DataFrame:
+    """Qiskit's library at `n_qubits`, with linear entanglement, and PennyLane's at 60."""
+    from qiskit.circuit import library
+
+    sources = {
+        "efficient_su2": library.efficient_su2(n_qubits),
+        "real_amplitudes": library.real_amplitudes(n_qubits),
+        "zz_feature_map": library.zz_feature_map(n_qubits, entanglement="linear"),
+        "pauli_feature_map": library.pauli_feature_map(
+            n_qubits, entanglement="linear", paulis=["Z", "XX", "YY"]
+        ),
+    }
+    calls = {name: partial(interop.from_qiskit, given, data=[]) for name, given in sources.items()}
+    if installed("pennylane"):
+        import pennylane as qml
+
+        for template, shape in [
+            (qml.BasicEntanglerLayers, (3, 60)),
+            (qml.StronglyEntanglingLayers, (3, 60, 3)),
+            (qml.IQPEmbedding, 60),
+        ]:
+            calls[template.__name__] = partial(
+                interop.from_pennylane, lambda x, t=template: t(x, range(60)), data={"x": shape}
+            )
+    timed = {name: time_once(call) for name, call in calls.items()}
+    rows = [(name, c.n_qubits, len(c.gates), seconds) for name, (c, seconds) in timed.items()]
+    return pd.DataFrame(rows, columns=["circuit", "qubits", "gates", "seconds"])
+
+
+def qaoa_trial(device: "interop.Device", seed: int) -> tuple[list[int], dict, dict]:
     """The best partition's two outcomes; each run's distribution; and its CNOTs."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(1000, 4)) + 3 * random.integers(2, size=(1000, 1))
@@ -78,7 +182,7 @@ def plot(best: list[int], outcomes: dict, cnots: dict) -> Figure:
     return figure
 
 
-def parity_trial(device: Any, seed: int, shots: int = 256) -> dict:
+def parity_trial(device: "interop.Device", seed: int, shots: int = 256) -> dict:
     data_key, train_key, shot_key = jax.random.split(jax.random.key(seed), 3)
     x, y = qjax.datasets.parity(data_key, 160)
     kernel = qjax.ProjectedKernel(qjax.brickwork(8, 2))

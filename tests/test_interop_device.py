@@ -438,3 +438,37 @@ def test_a_fit_that_cannot_run_submits_nothing(client, options, message):
     with pytest.raises(ValueError, match=message):
         qjax.CoresetKMeans(backend="ibm_mock", **SMALL | options).fit(ROWS)
     assert not client.submitted
+
+
+def test_a_pickled_estimator_keeps_its_backend_or_refuses(client):
+    model = qjax.CoresetKMeans(backend=aer.AerSimulator(max_parallel_threads=1), **SMALL)
+    again = pickle.loads(pickle.dumps(model))
+    assert again.backend.options.max_parallel_threads == 1
+    assert again.fit(ROWS).hit_rate_ > 0
+    connected = qjax.CoresetKMeans(backend=client.backend)
+    assert copy.deepcopy(connected).backend.name == "ibm_mock"
+    with pytest.raises(TypeError, match="Cannot pickle the backend 'ibm_mock'"):
+        pickle.dumps(connected)
+
+
+def test_a_circuit_avoids_noisy_qubits_unless_it_has_chosen_its_own():
+    device, circuit = interop.Device("fake_rome"), qiskit.QuantumCircuit(1, 1)
+    circuit.measure(0, 0)
+    errors = [device.backend.target["measure"][qubit,].error for qubit in range(5)]
+    best, worst = int(np.argmin(errors)), int(np.argmax(errors))
+    chosen = qiskit.transpile(circuit, device.backend, initial_layout=[worst])
+    for given, qubit in [(circuit, best), (chosen, worst)]:
+        native = device.transpile(given)
+        assert native.find_bit(native.data[0].qubits[0]).index == qubit
+
+
+def test_a_fake_runs_delays_and_branches():
+    circuit = qiskit.QuantumCircuit(3, 3)
+    circuit.x([0, 2])
+    circuit.delay(0.01, 2, unit="s")  # long enough to decay
+    circuit.measure(0, 0)
+    with circuit.if_test((circuit.cregs[0], 1)):
+        circuit.x(1)
+    circuit.measure([1, 2], [1, 2])
+    shots = interop.Device("fake_sherbrooke").sample(circuit, 100, key=KEY)
+    assert shots[0].mean(axis=0).round().tolist() == [1, 1, 0]

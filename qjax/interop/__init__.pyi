@@ -1,6 +1,7 @@
 from ._bloch import bloch_cost as bloch_cost
 from ._bloch import measure_bloch_vectors as measure_bloch_vectors
 from ._cost import Cost as Cost
+from ._device import Backend as Backend
 from ._device import Device as Device
 from ._from_operator import from_operator as from_operator
 from ._from_pennylane import from_pennylane as from_pennylane

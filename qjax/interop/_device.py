@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from jax import Array
@@ -80,7 +80,7 @@ class Device:
         """Put a circuit on the device's best qubits, in its own gates.
 
         Args:
-            circuit: any circuit that fits the device.
+            circuit: any that fits the device. One already transpiled for it keeps its qubits.
             on_line: lay qubits 0, 1, 2, ... along the device's best line.
 
         Returns:
@@ -93,12 +93,16 @@ class Device:
                 f"circuit needs {width}. Use a smaller coreset or a pruned model, or a larger "
                 "device."
             )
-        per_link = _two_qubit_gates(circuit) / max(width - 1, 1)
-        line = self._best_line(width, gates_per_link=per_link) if on_line else None
+        layout = None
+        if on_line:
+            per_link = _two_qubit_gates(circuit) / max(width - 1, 1)
+            layout = self._best_line(width, gates_per_link=per_link)
+        elif circuit.layout is not None and width == self.n_qubits:
+            layout = list(range(width))
         preset = partial(generate_preset_pass_manager, target=self.backend.target)
         # Level 1 never merges two-qubit gates, so their count does not depend on the angles.
-        passes = preset(1, initial_layout=line, seed_transpiler=0)
-        if not on_line:  # but it takes qubits 0, 1, 2, ... wherever they fit, however noisy
+        passes = preset(1, initial_layout=layout, seed_transpiler=0)
+        if layout is None:  # but it takes qubits 0, 1, 2, ... wherever they fit, however noisy
             by_error_rates = preset(2, seed_transpiler=0)
             passes.layout, passes.routing = by_error_rates.layout, by_error_rates.routing
         return passes.run(circuit)
@@ -140,7 +144,7 @@ class Device:
         Returns:
             (rows, shots, classical bits) of 0 and 1. Bit i is `circuit.clbits[i]`.
         """
-        experiment = circuit, [[]] if values is None else values
+        experiment = circuit, np.empty((1, 0)) if values is None else values
         (bits,) = self.sample_each([experiment], shots, on_line=on_line, key=key, progress=False)
         return bits
 
@@ -187,7 +191,7 @@ class Device:
             )
         if not any(step.clbits for step in circuit.data):
             raise ValueError("`circuit` measures nothing.")
-        native = self.transpile(with_one_register(circuit), on_line=on_line)
+        native = with_one_register(self.transpile(circuit, on_line=on_line))
         # The transpiler can cancel a gate, and its parameter with it.
         place = {symbol: index for index, symbol in enumerate(circuit.parameters)}
         return Work(circuit, native, values[:, [place[p] for p in native.parameters]], shots)
@@ -217,7 +221,7 @@ class Device:
         return f"Device({self.name!r})"
 
 
-Backend = str | BackendV2 | Device
+Backend: TypeAlias = str | BackendV2 | Device
 
 
 def _jobs_for(

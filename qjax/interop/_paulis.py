@@ -1,7 +1,7 @@
 """Rotations about Pauli words, as qjax's gates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 
 from qjax.circuits import GATES, Angle, Gate
@@ -28,9 +28,9 @@ def pauli_rotation(word: Word, angle: Angle) -> Iterator[Gate]:
     yield from (Gate(after, wire) for wire, (_, after) in changes.items())
 
 
-def all_commute(words: Iterable[Mapping[Hashable, str]]) -> bool:
+def all_commute(words: Iterable[Word]) -> bool:
     """Two words commute if their letters differ on an even number of the wires that they share."""
-    holders: dict[tuple[Hashable, str], list[int]] = defaultdict(list)
+    holders: dict[tuple[int, str], list[int]] = defaultdict(list)
     for index, word in enumerate(words):
         clashes = Counter(
             earlier

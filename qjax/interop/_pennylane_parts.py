@@ -7,9 +7,10 @@ the operation's matrix does. Every rule here keeps the global phase, which a con
 import numpy as np
 import pennylane as qml
 from pennylane.operation import Operator
+from pennylane.typing import TensorLike
 
 from ._paulis import all_commute
-from ._symbols import Imaginary, Symbol, scalar
+from ._symbols import Imaginary, scalar
 from ._to_pennylane import OPERATIONS
 
 _ELEMENTARY = {*OPERATIONS.values(), qml.GlobalPhase, qml.Identity}
@@ -52,7 +53,7 @@ def rotation_word(step: Operator) -> dict | None:
     return {wire: letter for wire, letter in zip(step.wires, letters, strict=True) if letter != "I"}
 
 
-def _rotation(word: dict, angle: Symbol | float) -> Operator:
+def _rotation(word: dict, angle: TensorLike) -> Operator:
     if not word:
         return qml.GlobalPhase(angle / 2)
     return qml.PauliRot(angle, "".join(word.values()), wires=list(word))
@@ -95,8 +96,8 @@ def _power(step: qml.ops.Pow) -> list[Operator]:
     """A fractional power is the matrix's principal one, which PennyLane's rules need not give."""
     exponent = scalar(step.z)
     if isinstance(exponent, int | float) and exponent == int(exponent):
-        if rotation_word(step.base) is not None:
-            return [_rotation(rotation_word(step.base), exponent * step.base.data[0])]
+        if (word := rotation_word(step.base)) is not None:
+            return [_rotation(word, exponent * step.base.data[0])]
         return [step.base if exponent > 0 else qml.adjoint(step.base)] * abs(int(exponent))
     return _from_matrix(
         step,

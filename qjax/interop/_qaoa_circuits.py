@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from jax.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import DiagonalGate
 

@@ -75,7 +75,7 @@ def _binary(combine: Callable[[Angle, Angle], Angle], reflected: bool) -> Callab
         if not isinstance(other := scalar(other), Symbol | Number):
             return NotImplemented
         if combine is operator.mul and isinstance(other, complex) and other.imag and not other.real:
-            return Imaginary(self * other.imag)
+            return Imaginary(Symbol(self.angle * other.imag))
         operands = self.angle, as_angle(other)
         return Symbol(combine(*(operands[::-1] if reflected else operands)))
 

@@ -1,6 +1,7 @@
 """Export to Qiskit."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from qjax.circuits import Circuit, Params
 
 from ._binding import gate_angles, leaf_values
 
-Value = ParameterExpression | float
+Value: TypeAlias = ParameterExpression | float
 
 
 def to_qiskit(
