@@ -27,12 +27,22 @@ IRIS_X, IRIS_Y = load_iris(return_X_y=True)
 QUICK = {"depth": 1, "steps": 0}
 
 
+class FirstColumn(qjax.ProjectedKernel):
+    """Takes tables of any width, so that the checks can train one small circuit."""
+
+    def prepare(self, x, name="x"):
+        return super().prepare(np.asarray(x)[:, :1], name)
+
+
+ONE_ANGLE = qjax.Gate("ry", 0, qjax.scale(0) * qjax.column(0) + qjax.parameter(0))
+
+
 @parametrize_with_checks(
     [
         LightConeSelector(depth=1, steps=0, n_folds=2, alpha=1.0),
         LightConeClassifier(**QUICK),
         LightConeRegressor(**QUICK),
-        LightConeFeatures(**QUICK),
+        LightConeFeatures(FirstColumn(qjax.Circuit(1, [ONE_ANGLE])), steps=1),
     ]
 )
 @pytest.mark.filterwarnings("ignore:No features were selected")
