@@ -97,6 +97,17 @@ def test_refitting_and_new_row_counts_compile_nothing(caplog):
     assert "Compiling" not in caplog.text
 
 
+@pytest.mark.parametrize("kind", [LightConeClassifier, LightConeRegressor])
+def test_refit_keeps_the_circuits_and_learns_the_new_rows(kind):
+    model = kind(**QUICK, random_state=0).fit(IRIS_X[::2], IRIS_Y[::2])
+    predict = getattr(model, "predict_proba", model.predict)
+    before, embedding = predict(IRIS_X), model.members_[0].embedding
+    assert model.refit(IRIS_X[::-1], 2 - IRIS_Y[::-1]).score(IRIS_X, 2 - IRIS_Y) > 0.93
+    assert model.members_[0].embedding is embedding
+    model.refit(IRIS_X[::2], IRIS_Y[::2])
+    np.testing.assert_allclose(predict(IRIS_X), before, atol=1e-9)
+
+
 def test_class_weights_raise_the_recall_of_a_rare_class():
     x, y = make_moons((300, 30), noise=0.4, random_state=0)
     plain, balanced = (

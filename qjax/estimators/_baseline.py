@@ -1,5 +1,7 @@
 """The classical model that a report compares with, and the rows that both are scored on."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.compose import TransformedTargetRegressor
@@ -48,7 +50,7 @@ def tuned_rbf(
     """An RBF SVC or SVR on standardised columns, with C and γ from a five-fold grid search.
 
     Past 1,000 rows, the whole grid is searched on 1,000, and its best point and that point's
-    neighbours again on all the rows.
+    neighbours again on all the rows, in as many folds as hold out 1,000.
 
     Args:
         x: (rows, columns) numbers, in the table's own order.
@@ -66,6 +68,8 @@ def tuned_rbf(
         folds = make_folds(strata, units, min(5, len(y) // 2), host_generator(as_key(0)), n_rows)
         rows = np.sort(np.concatenate(folds[0]))
         folds = [(rows.searchsorted(kept), rows.searchsorted(left)) for kept, left in folds]
+        if len(rows) > _MOST_ROWS_FOR_THE_WHOLE_GRID:  # as many held-out rows are enough to choose
+            folds = folds[: math.ceil(_MOST_ROWS_FOR_THE_WHOLE_GRID / len(folds[0][1]))]
         distances = squared_distances(scaled[rows], scaled[rows])
         grams = (np.exp(-gamma * distances) for gamma in gammas)
         index, strength = best_svm(grams, values[rows], folds, strengths, classes)

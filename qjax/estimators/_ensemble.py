@@ -35,6 +35,14 @@ class _Candidate(NamedTuple):
     strength: float
 
 
+class _Choice(NamedTuple):
+    embedding: Embedding
+    gamma: float
+    strength: float
+    calibration: float
+    relative: bool = True  # whether `gamma` is for features of variance 1, or for them as they are
+
+
 def fit_ensemble(
     machine: Machine,
     embed: Callable[[np.ndarray, int], list[Embedding]],
@@ -74,15 +82,31 @@ def fit_ensemble(
             break
 
     scores = judge(candidates)
-    best = list(scores)[: _MEMBERS if len(table.y) <= _MOST_GRAM_ROWS else 1]
-    members = []
-    for rank, candidate in enumerate(best):
+    choices = []
+    for rank, candidate in enumerate(list(scores)[: _count_members(table)]):
         fold = rank % len(trained)
-        rows = folds[fold][0]
-        embedding = finish(trained[fold][candidate.embedding], rows[:n_train])
-        factor = scores[candidate][1] / len(best)
-        members.append(_fit_member(machine, embedding, candidate, factor, table, rows))
-    return members
+        embedding = finish(trained[fold][candidate.embedding], folds[fold][0][:n_train])
+        choices.append(
+            _Choice(embedding, candidate.gamma, candidate.strength, scores[candidate][1])
+        )
+    return [_fit_member(machine, choice, len(choices), table, folds[0][0]) for choice in choices]
+
+
+def refit_ensemble(
+    machine: Machine, members: list[Member], table: Table, shuffled: np.ndarray
+) -> list[Member]:
+    """The members' machines fitted to other rows, with no training and no search."""
+    members, refitted = members[: _count_members(table)], []
+    for member in members:
+        if member.calibration is None:
+            raise ValueError("This model was saved without what `refit` needs. Use `fit`.")
+        choice = _Choice(member.embedding, member.gamma, member.strength, member.calibration, False)
+        refitted.append(_fit_member(machine, choice, len(members), table, shuffled))
+    return refitted
+
+
+def _count_members(table: Table) -> int:
+    return _MEMBERS if len(table.y) <= _MOST_GRAM_ROWS else 1
 
 
 def _all_candidates(machine: Machine, n_embeddings: int) -> list[_Candidate]:
@@ -98,7 +122,8 @@ def _try(
 ) -> Iterator[np.ndarray]:
     """Each candidate's outputs on the held-out rows. Neighbours in the list share their work."""
     rows, both = fold[0], np.concatenate(fold)
-    trend = table.linear[both] @ table.linear[rows].T if table.linear.size else 0
+    trend = table.linear[both] @ table.linear[rows].T if table.linear.size else None
+    values = np.empty((len(both), len(rows)))
     for index, of_embedding in groupby(candidates, lambda candidate: candidate.embedding):
         embedding = embeddings[index]
         embedded = embedding(table.scaled[both])
@@ -106,27 +131,34 @@ def _try(
         distances /= embedding.variance(distances[: len(rows)])
         for gamma, of_gamma in groupby(of_embedding, lambda candidate: candidate.gamma):
             strengths = [candidate.strength for candidate in of_gamma]
-            values = np.exp(-gamma * distances) + trend
+            _gaussian(distances, gamma, out=values)
+            if trend is not None:
+                values += trend
             yield from held_out_outputs(machine, values, table.y[rows], strengths)
+
+
+def _gaussian(distances: np.ndarray, gamma: float, out: np.ndarray) -> np.ndarray:
+    """In place, since a fresh matrix of this size costs as much as its exponentials."""
+    return np.exp(np.multiply(distances, -gamma, out=out), out=out)
 
 
 def _fit_member(
     machine: Machine,
-    embedding: Embedding,
-    candidate: _Candidate,
-    factor: float,
+    choice: _Choice,
+    n_members: int,
     table: Table,
     shuffled: np.ndarray,
 ) -> Member:
-    x, linear, y = table
+    (x, linear, y), embedding, factor = table, choice.embedding, choice.calibration / n_members
     exact = len(x) <= _MOST_GRAM_ROWS
     centres = embedding(x if exact else x[shuffled[:_LANDMARKS]])
     distances = embedding.distances(centres, centres)
-    gamma = candidate.gamma / embedding.variance(distances)
-    gram = np.exp(-gamma * distances, out=distances)
+    gamma = choice.gamma / (embedding.variance(distances) if choice.relative else 1)
+    gram = _gaussian(distances, gamma, out=distances)
     if exact:
-        gram += linear @ linear.T if linear.size else 0
-        ((coefficients, intercepts),) = machine.fit_gram(gram, y, [candidate.strength])
+        if linear.size:
+            gram += linear @ linear.T
+        ((coefficients, intercepts),) = machine.fit_gram(gram, y, [choice.strength])
         slopes = linear.T @ coefficients
     else:
         values, vectors = linalg.eigh(gram)
@@ -135,15 +167,16 @@ def _fit_member(
         features = np.empty((len(x), kept.sum() + linear.shape[1]), np.float32)
         for rows, part in similarities(embedding, gamma, x, centres):
             features[rows] = np.hstack([part @ to_nystrom, linear[rows]])
-        solution, intercepts = machine.fit_features(features, y, candidate.strength)
+        solution, intercepts = machine.fit_features(features, y, choice.strength)
         coefficients, slopes = to_nystrom @ solution[: kept.sum()], solution[kept.sum() :]
     used = coefficients.any(axis=1) | (np.arange(len(centres)) == 0)
     return Member(
         embedding,
         gamma,
-        candidate.strength,
+        choice.strength,
         centres[used],
         factor * coefficients[used],
         factor * intercepts,
         factor * slopes if linear.size else None,
+        choice.calibration,
     )

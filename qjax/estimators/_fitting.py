@@ -25,8 +25,8 @@ from qjax.selection import progress_bar
 
 from ._common import as_kernel, as_key
 from ._embeddings import Embedding
-from ._ensemble import Table, fit_ensemble
-from ._machines import RidgeMachine, SupportVectorMachine
+from ._ensemble import Table, fit_ensemble, refit_ensemble
+from ._machines import Machine, RidgeMachine, SupportVectorMachine
 from ._members import Member, Trend, trend_features
 from ._skewed import choose_scaling
 from ._training import Trainer, pruned, thinned
@@ -51,7 +51,6 @@ def fit_predictor(
     classes = class_weights is not None
     if class_weights is not None and len(class_weights) > _MOST_CLASSES:
         raise ValueError(f"`y` has {len(class_weights)} classes; the limit is {_MOST_CLASSES}.")
-    machine = RidgeMachine() if class_weights is None else SupportVectorMachine(class_weights)
     kernel, steps = _kernel_of(model, x.shape[1]), check_count("steps", model.steps, 0)
     trainer = Trainer(kernel, steps, not isinstance(model.kernel, str), model.devices)
     key, units = as_key(model.random_state), find_units(x, y, classes, groups)
@@ -78,7 +77,19 @@ def fit_predictor(
         return pruned(embedding, table.scaled[rows], targets[rows])
 
     with progress_bar(model.progress, len(folds), "folds") as bar:
-        return scaler, trend, fit_ensemble(machine, embed, finish, table, folds)
+        return scaler, trend, fit_ensemble(_machine(class_weights), embed, finish, table, folds)
+
+
+def refit_predictor(
+    model: LightConeModel, x: np.ndarray, y: np.ndarray, class_weights: np.ndarray | None
+) -> list[Member]:
+    table = Table(model.scaler_(x), trend_features(model.trend_, x), y)
+    shuffled = host_generator(as_key(model.random_state)).permutation(len(x))
+    return refit_ensemble(_machine(class_weights), model.members_, table, shuffled)
+
+
+def _machine(class_weights: np.ndarray | None) -> Machine:
+    return RidgeMachine() if class_weights is None else SupportVectorMachine(class_weights)
 
 
 def _kernel_of(model: LightConeModel, n_columns: int) -> Kernel:

@@ -54,6 +54,7 @@ class Member:
     coefficients: np.ndarray
     intercepts: np.ndarray
     slopes: np.ndarray | None  # of the trend's features
+    calibration: float | None  # turns margins into log-odds; files of version 1 lack it
 
     def __call__(self, x: np.ndarray, linear: np.ndarray) -> np.ndarray:
         parts = similarities(self.embedding, self.gamma, x, self.centres)

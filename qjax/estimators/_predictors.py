@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -77,6 +78,15 @@ class LightConeModel(BaseEstimator):
         self.scaler_, self.trend_, self.members_ = fit_predictor(
             self, x, y, groups, class_weights, may_extrapolate
         )
+
+    def _refitting_data(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self, "members_")
+        return validate_data(self, X, y, dtype=np.float64, ensure_min_samples=4, reset=False)
+
+    def _refit(self, x: np.ndarray, y: np.ndarray, class_weights: np.ndarray | None = None) -> None:
+        from ._fitting import refit_predictor
+
+        self.members_ = refit_predictor(self, x, y, class_weights)
 
     def _inputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "members_")
@@ -156,15 +166,38 @@ class LightConeClassifier(ClassifierMixin, LightConeModel):
             The fitted classifier.
         """
         x, y = self._training_data(X, y)
+        with self._coded(y) as (codes, weights):
+            self._fit(x, codes, groups, weights)
+        return self
+
+    def refit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the machines to other rows, such as all of them after a held-out score.
+
+        The scaling, the circuits and their settings stay as `fit` chose them, so this is quick.
+
+        Args:
+            X: (rows, columns) finite numbers.
+            y: (rows,) class labels.
+
+        Returns:
+            The refitted classifier.
+        """
+        x, y = self._refitting_data(X, y)
+        with self._coded(y) as (codes, weights):
+            self._refit(x, codes, weights)
+        return self
+
+    @contextmanager
+    def _coded(self, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Class codes and their weights. The model takes the classes only if its fit succeeds."""
         check_classification_targets(y)
         codes, classes = class_codes(y)
         order = np.argsort(classes)
         weights = compute_class_weight(self.class_weight, classes=classes[order], y=y)
         if not (weights > 0).all():
             raise ValueError("`class_weight` must be positive. Drop the rows of a class instead.")
-        self._fit(x, codes, groups, weights[np.argsort(order)])
+        yield codes, weights[np.argsort(order)]
         self.classes_, self.class_order_ = classes[order], order
-        return self
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """(rows, classes): the logarithm of `predict_proba`."""
@@ -208,6 +241,22 @@ class LightConeRegressor(RegressorMixin, LightConeModel):
         """
         x, y = self._training_data(X, y)
         self._fit(x, without_wild_targets(y), groups, may_extrapolate=True)
+        return self
+
+    def refit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the machines to other rows, such as all of them after a held-out score.
+
+        The scaling, the circuits and their settings stay as `fit` chose them, so this is quick.
+
+        Args:
+            X: (rows, columns) finite numbers.
+            y: (rows,) numbers.
+
+        Returns:
+            The refitted regressor.
+        """
+        x, y = self._refitting_data(X, y)
+        self._refit(x, without_wild_targets(y))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -57,7 +57,7 @@ def _from_version_1(entry: JsonObject) -> JsonObject:
             fitted |= {"relevant_": fitted["support_"], "ranking_": None, "interactions_": []}
             fitted |= {"n_units_": None, "unit_kind_": "rows"}
     if name == "kernel-machine":
-        fields["slopes"] = None
+        fields |= {"slopes": None, "calibration": None}
     if name == "feature-transformer":
         fields["target_kind"] = "auto"
     if "standardizer_" in fitted:

@@ -83,7 +83,16 @@ RECORDS = {
     ),
     "kernel-machine": Record(
         "qjax.estimators._members:Member",
-        ("embedding", "gamma", "strength", "centres", "coefficients", "intercepts", "slopes"),
+        (
+            "embedding",
+            "gamma",
+            "strength",
+            "centres",
+            "coefficients",
+            "intercepts",
+            "slopes",
+            "calibration",
+        ),
     ),
     "classifier": Record(
         "qjax.estimators:LightConeClassifier",
