@@ -1,3 +1,4 @@
+from . import analysis as analysis
 from . import circuits as circuits
 from . import clustering as clustering
 from . import datasets as datasets

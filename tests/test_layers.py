@@ -15,6 +15,7 @@ LAYERS = [
     ["interop"],
     ["estimators"],
     ["datasets", "tables", "plots"],
+    ["analysis"],
     ["cli"],
 ]
 ROW = {package: row for row, packages in enumerate(LAYERS) for package in packages}

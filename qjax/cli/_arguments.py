@@ -23,6 +23,33 @@ def build_parser() -> ArgumentParser:
     select.add_argument(
         "--target-kind", choices=["classes", "numbers"], help="default: judged from the values"
     )
+    grouping = select.add_mutually_exclusive_group()
+    grouping.add_argument(
+        "--groups",
+        metavar="COLUMN",
+        help="rows with one value in it, such as a patient's visits, are held out together "
+        "(default: an identifier that recurs)",
+    )
+    grouping.add_argument(
+        "--no-groups",
+        dest="groups",
+        action="store_const",
+        const=False,
+        help="do not group by an identifier that recurs",
+    )
+    select.add_argument(
+        "--alpha",
+        type=float,
+        metavar="A",
+        help="the chance of calling any unrelated column relevant (default: 0.01)",
+    )
+    select.add_argument(
+        "--select",
+        type=_how_many,
+        default="auto",
+        metavar="auto|all|N",
+        help="a compact subset of the relevant columns (default), all of them, or the N best",
+    )
     select.add_argument("--kernel", choices=["projected", "fisher"], default="projected")
     select.add_argument(
         "--method",
@@ -31,7 +58,7 @@ def build_parser() -> ArgumentParser:
         help="test columns on held-out rows, or keep those that the paper's score puts over "
         "--threshold",
     )
-    select.add_argument("--threshold", type=float, default=0.1, help="default: 0.1")
+    select.add_argument("--threshold", type=float, help="of --method paper (default: 0.1)")
     select.add_argument("--depth", type=int, help="circuit layers (default: 2; the paper's, 3)")
     _add_fitting(select, "the model, results.json and report.html")
 
@@ -95,6 +122,14 @@ def _add_fitting(parser: ArgumentParser, saved: str) -> None:
     parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
     parser.add_argument("--out", type=Path, metavar="DIR", help=f"save {saved} there")
     parser.add_argument("--overwrite", action="store_true", help="replace those files in DIR")
+
+
+def _how_many(text: str) -> str | int:
+    if text in ("auto", "all"):
+        return text
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError(f"expected auto, all or a count from 1, got {text!r}")
+    return int(text)
 
 
 def _seed(text: str) -> int:

@@ -30,9 +30,14 @@ def tell(*notes: str) -> list[str]:
     return list(notes)
 
 
-def open_table(args: Namespace, **options: Any) -> tuple[pd.DataFrame, list[str]]:
+def load_table(args: Namespace, **options: Any) -> pd.DataFrame:
     options |= {"header": args.header, "sheet": args.sheet, "encoding": args.encoding}
-    table = read_table(args.table, **options)
+    return read_table(args.table, **options)
+
+
+def open_table(args: Namespace, **options: Any) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and the notes on reading it, which are told."""
+    table = load_table(args, **options)
     return table, tell(*table.attrs["notes"])
 
 
