@@ -136,7 +136,7 @@ def kmeans(
     costs = unrefined_costs
     if refine:
         # The loop's centres can lose to the cuts' own, if the sample or rounding misled it.
-        for start in (split_and_drop(working, centers, cut), centers):
+        for start in (split_and_drop(working, centers, cut, random), centers):
             centers = settle(rows, start)
             labels, costs = given.nearest(centers)
             if costs.sum() <= unrefined_costs.sum():

@@ -16,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ._rows import WeightedRows
 
 _MOST_CUTS_AT_ONCE = 5
+_MANY_CLUSTERS = 16
 _LEAST_GAIN = 1e-4  # the share of the cost below which a change is not worth another turn
 _MOST_PASSES = 30  # over rows that are not in memory; a few suffice after a sample's Lloyd steps
 
@@ -26,7 +27,10 @@ class _Centers(NamedTuple):
 
 
 def split_and_drop(
-    rows: WeightedRows, start: np.ndarray, cut: Callable[[WeightedRows], np.ndarray]
+    rows: WeightedRows,
+    start: np.ndarray,
+    cut: Callable[[WeightedRows], np.ndarray],
+    random: np.random.Generator,
 ) -> np.ndarray:
     """Centres that cost `rows` no more, each in the place of the one in `start` that it is near.
 
@@ -39,13 +43,17 @@ def split_and_drop(
             known_cuts[members] = cut(rows.where(mask))
         return known_cuts[members]
 
-    start_cost = rows.nearest(start)[1].sum()
-    best = latest = _lloyd(rows, start, start_cost)
-    n_cuts = min(_MOST_CUTS_AT_ONCE, len(start), len(rows) - len(start))
-    while n_cuts and best.cost:
+    best = latest = _lloyd(rows, start, rows.nearest(start)[1].sum())
+    most = min(_MOST_CUTS_AT_ONCE, len(start), len(rows) - len(start))
+    # Each entry lasts until a turn fails to improve. None stands for a random choice of clusters.
+    turns = [*range(most, 0, -1), *[None] * _n_random_turns(len(start))] if most else []
+    while turns and best.cost:
         labels, costs = rows.nearest(latest.centers)
         divisible = np.flatnonzero(np.bincount(labels) > 1)
-        chosen = divisible[np.argsort(-costs[divisible], kind="stable")[:n_cuts]]
+        if turns[0] is None:
+            chosen = random.permutation(divisible)[: random.integers(most) + 1]
+        else:
+            chosen = divisible[np.argsort(-costs[divisible], kind="stable")[: turns[0]]]
         kept = np.delete(latest.centers, chosen, axis=0)
         more = np.concatenate([kept, *(halves(labels == cluster) for cluster in chosen)])
         fewer = _drop(rows, _lloyd(rows, more, best.cost).centers, len(chosen))
@@ -53,9 +61,17 @@ def split_and_drop(
         if latest.cost < best.cost * (1 - _LEAST_GAIN):
             best = latest
         else:
-            n_cuts -= 1
+            turns.pop(0)
     centers = _lloyd(rows, best.centers, 0).centers
     return centers[linear_sum_assignment(cdist(start, centers))[1]]
+
+
+def _n_random_turns(n_clusters: int) -> int:
+    """With few clusters, cutting only the costliest tries too few arrangements to match restarts.
+
+    Two or three clusters have few others to try, and with many the costliest are enough.
+    """
+    return max(min(2 * n_clusters, _MANY_CLUSTERS - n_clusters), 0)
 
 
 def settle(rows: WeightedRows, centers: np.ndarray) -> np.ndarray:
