@@ -32,7 +32,7 @@ _FILES = (MODEL_FILE, RESULTS_FILE, _LABELS_FILE, *_PLOT_FILES)
 _MOST_PRINTED_COLUMNS = 20
 _MOST_COMPARED_ROWS = 50_000
 _DOMINANT_SHARE = 0.9  # of the variance; beyond it, the other columns hardly move a cut
-_PAPER = {
+_PAPER: dict[str, Any] = {
     "coreset_method": "sensitivity",
     "objective": 0,
     "optimizer": "nelder-mead",
@@ -89,12 +89,14 @@ def _estimator(args: Namespace) -> "qjax.CoresetKMeans":
         raise ValueError("--depth and --shots are QAOA's, and --solver exact does not use it.")
     given = {name: vars(args)[name] for name in ("coreset_size", "depth", "shots", "refine")}
     options = {name: value for name, value in given.items() if value is not None}
+    if args.method == "paper":
+        options = _PAPER | options
     return qjax.CoresetKMeans(
         args.clusters,
         solver=args.solver,
         backend=qjax.interop.Device(args.backend) if args.backend else None,
         random_state=args.seed,
-        **(_PAPER | options if args.method == "paper" else options),
+        **options,
     )
 
 

@@ -70,7 +70,7 @@ def kmeans(
     x: ArrayLike,
     n_clusters: int,
     *,
-    key: Array | np.ndarray,
+    key: Array,
     weights: ArrayLike | None = None,
     coreset_size: int = 10,
     coreset_method: str = "microclusters",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import jax
 import joblib
@@ -132,12 +132,12 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         device = None if self.backend is None else self._device()
         coreset_size, solver = self._plan(device)
         with self._randomness(device, x, sample_weight) as (seed, sampler):
+            # The data of `jax.random.key(seed)`, which would compile a program to make them.
+            key = cast(jax.Array, np.array([0, seed], np.uint32))
             found = clustering.kmeans(
                 x,
                 self.n_clusters,
-                key=np.array(
-                    [0, seed], np.uint32
-                ),  # the data of `jax.random.key(seed)`, uncompiled
+                key=key,
                 weights=sample_weight,
                 coreset_size=coreset_size,
                 coreset_method=self.coreset_method,
@@ -250,7 +250,7 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
 
             def sampler(
                 problem: qaoa.Problem, gammas: np.ndarray, betas: np.ndarray, shots: int
-            ) -> jax.typing.ArrayLike:
+            ) -> ArrayLike:
                 bits = on_device(problem, gammas, betas, shots)
                 bar.update()
                 return bits

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.optimize
 from jax import Array
 from jax.tree_util import Partial
-from jax.typing import ArrayLike
+from numpy.typing import ArrayLike
 
 from qjax._checks import check_choice, check_count
 

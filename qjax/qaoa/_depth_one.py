@@ -57,6 +57,7 @@ def _edge_sums(problem: Polynomial, gamma: Array) -> Array:
     pairs, couplings, fields = problem.pairs_and_fields()
     around = neighbourhoods(pairs, problem.n_qubits)
     first, second = pairs.T
+    couplings, fields = jnp.asarray(couplings), jnp.asarray(fields)
 
     def cos(strength: Array) -> Array:
         return jnp.cos(2 * gamma * strength)

@@ -18,7 +18,7 @@ def light_cone_energy(problem: Polynomial, gammas: Array, betas: Array, mixer: M
     if not problem.supports:
         return jnp.asarray(problem.offset)
     circuit = _open_circuit(problem.supports, problem.n_qubits, mixer, len(gammas))
-    angles = jnp.concatenate([betas, 2 * jnp.outer(gammas, problem.weights).ravel()])
+    angles = jnp.concatenate([betas, 2 * (gammas[:, None] * problem.weights).ravel()])
     params = {"angles": angles, "scales": jnp.zeros(0)}
     words = pauli_expectations(circuit, problem.supports, params, jnp.zeros((1, 0)))[0]
     all_z = np.cumsum([4 ** len(support) for support in problem.supports]) - 1

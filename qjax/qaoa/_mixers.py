@@ -1,7 +1,6 @@
 """Start states and their mixers, each as gates and in the form that a whole register runs."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.typing import ArrayLike
+from numpy.typing import ArrayLike
 
 from qjax._checks import check_count
 from qjax.circuits import Angle, Gate
@@ -52,7 +51,7 @@ class WarmStart:
 
     probabilities: tuple[float, ...]
 
-    def __init__(self, probabilities: ArrayLike | Sequence[float]) -> None:
+    def __init__(self, probabilities: ArrayLike) -> None:
         values = as_floats("probabilities", probabilities)
         if values.ndim != 1 or not ((values >= 0) & (values <= 1)).all():
             raise ValueError("`probabilities` must hold one number from 0 to 1 for each qubit.")
@@ -106,7 +105,7 @@ class XYRing:
 
     start: int | tuple[int, ...]
 
-    def __init__(self, start: int | ArrayLike | Sequence[int]) -> None:
+    def __init__(self, start: ArrayLike) -> None:
         if np.ndim(start) == 0:
             vars(self).update(start=check_count("start", start, 0))
         else:

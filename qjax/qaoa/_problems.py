@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
 from jax import Array
-from jax.typing import ArrayLike
+from numpy.typing import ArrayLike
 
 from qjax._checks import check_count, check_type, is_traced
 from qjax._numerics import matmul, real_dtype

@@ -69,7 +69,8 @@ def _generator(planes: Planes, step: MixerSteps) -> tuple[Planes, Array]:
     """Gψ, and the diagonal of G²."""
     indices = lax.iota(jnp.int32, len(planes[0]))
     odd = lax.population_count(indices & step.masks) & 1 == 1
-    stay, flip = (jnp.where(odd, *jnp.asarray(pair)[::-1]) for pair in (step.stay, step.flip))
+    pairs = jnp.asarray(step.stay), jnp.asarray(step.flip)
+    stay, flip = (jnp.where(odd, pair[1], pair[0]) for pair in pairs)
     real, imag = (stay * plane + flip * plane[indices ^ step.masks] for plane in planes)
     return (real, imag), stay**2 + flip**2
 
