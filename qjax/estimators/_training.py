@@ -1,7 +1,7 @@
 """Training the circuits among which the classifier and the regressor choose."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -65,8 +65,8 @@ class Trainer:
         x = x[:, untrained.columns]
         smooth = self._descend(untrained, x, targets, key, _SMOOTH, stops)
         (sharp,) = self._descend(untrained, x, targets, key, _SHARP, stops[-1:])
-        weight_step = {"steps": 0, "max_rounds": 1, "devices": self.devices, "progress": False}
-        fit = train(self.kernel, x, targets, key=key, start=sharp.params, **weight_step)
+        weight_step = partial(train, steps=0, max_rounds=1, devices=self.devices, progress=False)
+        fit = weight_step(self.kernel, x, targets, key=key, start=sharp.params)
         return [untrained, *smooth, replace(sharp, weights=np.asarray(fit.weights, float))]
 
     def _untrained(self, order: np.ndarray, key: Array) -> Embedding:
