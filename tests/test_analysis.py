@@ -41,6 +41,26 @@ def test_a_count_is_of_the_tables_own_columns():
     assert (found.selector.n_units_, found.model, found.scores) == (50, None, None)
 
 
+def test_a_wild_target_spoils_no_baseline_and_the_scored_search_is_reused(monkeypatch):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(200, 4)), columns=list("abcd"))
+    table["target"] = table.a + 0.1 * random.normal(size=200)
+    table.loc[7, "target"] = 999
+    fit, sizes = qjax.LightConeRegressor.fit, []
+    monkeypatch.setattr("qjax.analysis._select._FEWEST_ROWS_TO_REUSE", 100)
+    monkeypatch.setattr(
+        qjax.LightConeRegressor,
+        "fit",
+        lambda *given, **named: sizes.append(len(given[1])) or fit(*given, **named),
+    )
+    found = select_columns(table, depth=1)
+    assert (found.selected, sizes) == (["a"], [150]) and "999 in row 7" in found.notes[-1]
+    # Left at 999, it takes R² to about 0. Moved, it is still a miss of about 3 in 1 of 50 rows.
+    assert min(found.scores.qjax.value, found.scores.baseline.value) > 0.7
+    assert found.scores.majority.value == pytest.approx(0, abs=0.1)
+    assert len(found.model.estimator.members_[0].centres) == 200
+
+
 def test_a_model_fitted_on_a_frame_finds_its_columns_by_name_alone(tmp_path):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["0", "1"])
     kmeans = qjax.CoresetKMeans(2, solver="exact", random_state=0).fit(table)

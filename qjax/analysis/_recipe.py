@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from qjax._checks import check_count
 from qjax.estimators import LightConeClassifier, LightConeRegressor, LightConeSelector
 from qjax.tables import Coding
 
@@ -26,9 +25,8 @@ class Recipe:
         self, study: Study, coding: Coding, x: np.ndarray
     ) -> tuple[LightConeSelector, pd.DataFrame]:
         """The fitted selector, and a row for each of the table's own columns, best first."""
-        counted = not isinstance(self.select, str)
         # Some rows may leave fewer columns than all do, where one is constant in them.
-        select = min(check_count("select", self.select), x.shape[1]) if counted else self.select
+        select = self.select if isinstance(self.select, str) else min(self.select, x.shape[1])
         selector = LightConeSelector(
             n_features_to_select=select, target_kind=study.target.kind, **self.selector_options
         ).fit(x, study.target.values, groups=study.groups)
@@ -46,16 +44,23 @@ class Recipe:
             .groupby("column", sort=False)
             .agg({"importance": "sum", "p_value": "min", "relevant": "any", "selected": "any"})
         )
-        if counted:  # a text column counts once, however many outputs it has
+        if not isinstance(select, str):  # a text column counts once, whatever its outputs
             ranking["selected"] = np.arange(len(ranking)) < select
         order = ["selected", "relevant", "importance"]
         return selector, ranking.sort_values(order, ascending=False)
 
-    def fit(self, study: Study, coding: Coding, ranking: pd.DataFrame) -> TableModel:
-        """A model on the selected columns, or on all if none is."""
+    def fit(
+        self, study: Study, coding: Coding, ranking: pd.DataFrame, earlier: TableModel | None = None
+    ) -> TableModel:
+        """A model on the selected columns, or on all if none is.
+
+        An `earlier` model on the same columns is refitted, which saves its training and search.
+        """
         if ranking.selected.any():
             coding = coding.restrict(ranking.index[ranking.selected])
         x, y = coding.apply(study.features)[0], study.target.values
+        if earlier and earlier.coding and earlier.coding.names == coding.names:
+            return TableModel(earlier.estimator.refit(x, y), coding, study.target.name)
         # The units were judged from all columns; a few columns alone could pass for copies.
         groups = np.arange(len(y)) if study.groups is None else study.groups
         estimator = LightConeClassifier if study.has_classes else LightConeRegressor

@@ -20,6 +20,9 @@ from ._recipe import HowMany, Recipe
 from ._scores import HeldOutScores
 from ._study import Column, Study, TargetKind, make_study
 
+# The scored model's circuits and settings serve the saved one if they come from this many of the
+# rows. A small table needs all its rows for them, and a long one has far more than were scored.
+_FEWEST_ROWS_TO_REUSE, _LEAST_SHARE_TO_REUSE = 1000, 2 / 3
 _UNIT_NOTES = {
     "groups": "The rows form {:,} groups",
     "copies": "Rows repeat, so they form {:,} sets of copies",
@@ -171,23 +174,30 @@ def select_columns(
     with warnings.catch_warnings():
         # Each fit would warn of it, by a row number that is not the table's.
         warnings.filterwarnings("ignore", "`y` has .* far from all the others")
-        note(*study.wild_target_notes())
-        model, scores = _scored_model(recipe, study, found, x, note)
+        study, moved = study.tamed()
+        note(*moved)
+        model, scores = _scored_model(recipe, study, found, x, random_state, note)
     return replace(found, model=model, scores=scores)
 
 
 def _scored_model(
-    recipe: Recipe, study: Study, found: ColumnSelection, x: np.ndarray, note: Notify
+    recipe: Recipe,
+    study: Study,
+    found: ColumnSelection,
+    x: np.ndarray,
+    random_state: int | None,
+    note: Notify,
 ) -> tuple[TableModel, HeldOutScores | None]:
     units = find_units(x, study.target.values, study.has_classes, study.groups)
     if units.kind != "rows":  # so that every part of the table has the units of the whole
         study = replace(study, groups=units.labels)
     try:
-        scores, _ = score_recipe(recipe, study, x, units, found.selector.random_state)
+        scores, scored = score_recipe(recipe, study, x, units, random_state)
     except ValueError as error:
-        scores = None
         note(f"There is no held-out score, as the rows could not be split: {error}")
-    return recipe.fit(study, found.coding, found.ranking), scores
+        return recipe.fit(study, found.coding, found.ranking), None
+    enough = scores.training_rows >= max(_FEWEST_ROWS_TO_REUSE, _LEAST_SHARE_TO_REUSE * len(x))
+    return recipe.fit(study, found.coding, found.ranking, scored if enough else None), scores
 
 
 def _cut_options(method: str, alpha: float | None, threshold: float | None) -> dict[str, Any]:

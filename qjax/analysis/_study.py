@@ -25,16 +25,21 @@ class Study:
     def has_classes(self) -> bool:
         return self.target.kind == "classes"
 
-    def wild_target_notes(self) -> list[str]:
-        """Say which values of the target a regressor will not take as they are."""
+    def tamed(self) -> tuple["Study", list[str]]:
+        """With wild target values moved as the regressor moves them, and a note if there are any.
+
+        One such value would otherwise spoil the baselines, or if it is held out, every score.
+        """
         y = self.target.values
-        if self.has_classes or not (wild := without_wild_targets(y) != y).any():
-            return []
+        if self.has_classes or not (wild := (tame := without_wild_targets(y)) != y).any():
+            return self, []
         place = f"{self.features.index.name or 'row'} {self.features.index[wild][0]}"
-        return [
-            f"The model moves values of {self.target.name!r} that lie far from all the others to "
-            f"the nearest other: {wild.sum():,} in all, the first {y[wild][0]:g} in {place}."
-        ]
+        note = (
+            f"In every model and score, values of {self.target.name!r} that lie far from all the "
+            f"others count as the nearest other: {wild.sum():,} in all, the first {y[wild][0]:g} "
+            f"in {place}."
+        )
+        return replace(self, target=replace(self.target, values=tame)), [note]
 
     def take(self, rows: np.ndarray) -> "Study":
         return replace(

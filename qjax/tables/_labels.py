@@ -50,7 +50,7 @@ def as_labels(column: pd.Series) -> pd.Series:
     key = _normal if column.dtype == "category" else _key
     by_word = _grouped(text.value_counts().index, lambda label: key(label).casefold())
     initials = len(by_word) == 2 and set(by_word) in _INITIALS
-    commonest = {}
+    commonest: dict[str, str] = {}
     for word, spellings in by_word.items():
         apart = len(spellings) > 1 and not initials and _case_matters(word, spellings)
         for same in _grouped(spellings, key).values() if apart else [spellings]:
