@@ -68,7 +68,7 @@ def against_kmeans(quick: bool = False) -> pd.DataFrame:
     for (name, (x, k)), seed in itertools.product(sets.items(), range(100, 101 if quick else 105)):
         trial, models = {"data": name, "k": k}, {}
         for label, estimator in estimators.items():
-            models[label] = estimator(k, random_state=seed)
+            models[label] = estimator(n_clusters=k, random_state=seed)
             trial[f"{label} s"] = time_once(partial(models[label].fit, x))[1]
         reference = cost(x, models.pop("KMeans").cluster_centers_)
         trial["cuts alone"] = models["qjax"].unrefined_inertia_ / reference

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -181,14 +182,18 @@ def _cost_bars(model: Any, x: np.ndarray) -> Any:
     centers = {"this fit": model.cluster_centers_}
     if model.refine:
         centers["before refinement"] = model.tree_.centers[model.tree_.leaves]
-    options = {"coreset_size": len(model.coreset_), "solver": "exact", "refine": False}
+    exact_cuts = partial(
+        qjax.CoresetKMeans,
+        model.n_clusters,
+        coreset_size=len(model.coreset_),
+        solver="exact",
+        refine=False,
+        random_state=model.random_state,
+    )
     for label, method in (("the paper's coreset", "sensitivity"), ("uniform sample", "uniform")):
-        other = qjax.CoresetKMeans(
-            model.n_clusters, coreset_method=method, random_state=model.random_state, **options
-        )
         # Every n-th row can leave fewer distinct rows than clusters; there is then no bar.
         with contextlib.suppress(ValueError):
-            centers[label] = other.fit(sample).cluster_centers_
+            centers[label] = exact_cuts(coreset_method=method).fit(sample).cluster_centers_
     reference = KMeans(model.n_clusters, n_init=10, random_state=0).fit(sample).inertia_
     costs = {label: qjax.clustering.assign(sample, found)[1] for label, found in centers.items()}
     return qjax.plots.cost_bars(

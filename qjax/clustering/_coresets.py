@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
@@ -127,5 +128,8 @@ def _cells(unit: Coreset, size: int, random: np.random.Generator) -> np.ndarray:
     """
     stretched = np.linalg.multi_dot([unit.points, unit.points.T * unit.weights, unit.points])
     kmeans = KMeans(size, n_init=3, random_state=random.integers(2**31))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # an empty cell
+    with (
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),  # an empty cell
+        config_context(assume_finite=True, skip_parameter_validation=True),  # a fit is this brief
+    ):
         return kmeans.fit(stretched, sample_weight=unit.weights).labels_

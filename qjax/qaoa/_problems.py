@@ -214,7 +214,9 @@ class Ising:
 
     def widened(self, n_qubits: int) -> "Ising":
         """A dense problem with idle qubits after its own, up to at least `n_qubits`."""
-        idle = (0, max(n_qubits - self.n_qubits, 0))
+        if n_qubits <= self.n_qubits:
+            return self
+        idle = (0, n_qubits - self.n_qubits)
         fields = None if self.fields is None else np.pad(self.fields, idle)
         return Ising(np.pad(self.couplings, idle), fields, self.offset)
 
