@@ -146,7 +146,8 @@ def paper_comparison(name: str, x: np.ndarray, reference: float, seeds: range) -
     def by_qaoa(drawn: list[Coreset]) -> list[np.ndarray]:
         keys = jax.random.split(jax.random.key(0), len(drawn))
         return [
-            clustering.split_coreset(c, key=k).centers for c, k in zip(drawn, keys, strict=True)
+            clustering.split_coreset(c, sampler=qaoa.simulated_sampler(k)).centers
+            for c, k in zip(drawn, keys, strict=True)
         ]
 
     sizes = [5, 10, 20, 40]
@@ -187,7 +188,7 @@ def optimum_rate(name: str, x: np.ndarray, method: str, n_trials: int) -> dict:
     for seed in range(n_trials):
         coreset_key, shot_key = jax.random.split(jax.random.key(seed))
         coreset = clustering.build_coreset(x, 16, key=coreset_key, method=method)
-        split = clustering.split_coreset(coreset, key=shot_key)
+        split = clustering.split_coreset(coreset, sampler=qaoa.simulated_sampler(shot_key))
         n_shots = sum(len(round_.shots) for round_ in split.rounds)
         uniform = np.random.default_rng(seed).integers(2, size=(n_shots, len(coreset)))
         found = [reaches_optimum(coreset, bits) for bits in (split.bits, uniform)]
