@@ -298,6 +298,15 @@ def test_light_cones_equal_the_state_on_graphs_with_loops(extra):
     assert_allclose(gradient / 7, expected, atol=1e-4)
 
 
+def test_light_cones_of_overlapping_cubic_terms_stay_local():
+    def triples(size):
+        return {(i, (i + 1) % size, (i + 2) % size): 1.0 for i in range(size)}
+
+    for_each_term = numpy_energy(term_values(triples(10), 10), [0.3], [0.2]) / 10
+    energy = qaoa.expectation(qaoa.Polynomial(triples(40)), [0.3], [0.2])
+    assert_allclose(energy / 40, for_each_term, rtol=1e-4)
+
+
 @pytest.mark.parametrize(("depth", "ratio"), [(1, 0.692450), (2, 0.755906)])
 def test_wurtz_and_loves_ratios_on_a_cubic_graph_of_girth_six(depth, ratio):
     # The generalised Petersen graph G(34, 3)

@@ -44,14 +44,24 @@ def layered_circuit(
     mixer: Mixer,
     turns: Iterable[Sequence[Angle | float]],
     betas: Iterable[Angle | float],
+    *,
+    spare_qubits: bool = False,
 ) -> Circuit:
-    """`turns` holds, for each layer, the angle of each term's rotation."""
+    """`turns` holds, for each layer, the angle of each term's rotation.
+
+    A term of degree 3 or more gathers a parity by CX gates on one of its own qubits, or with
+    `spare_qubits` on a new one. Variables are then only ever controls, so that the gates of
+    different terms are seen to commute, and a light cone does not spread from term to term.
+    """
+    long_terms = [support for support in supports if spare_qubits and len(support) > 2]
+    spare = {support: n_qubits + number for number, support in enumerate(long_terms)}
     gates = mixer.start_gates(n_qubits)
     for angles, beta in zip(turns, betas, strict=True):
         for support, angle in zip(supports, angles, strict=True):
-            gates += _z_rotation(support, angle)
+            # A spare qubit is in |0>, so its Z changes no product.
+            gates += _z_rotation((*support, spare[support]) if support in spare else support, angle)
         gates += mixer.layer_gates(n_qubits, beta)
-    return Circuit(n_qubits, gates)
+    return Circuit(n_qubits + len(spare), gates)
 
 
 def _z_rotation(support: tuple[int, ...], angle: Angle | float) -> list[Gate]:

@@ -39,4 +39,5 @@ def _open_circuit(supports: Supports, n_qubits: int, mixer: Mixer, depth: int) -
     """Each β and each term's angle is a parameter, so every weighting of a graph shares it."""
     numbers = depth + np.arange(depth * len(supports)).reshape(depth, len(supports))
     turns = [[parameter(number) for number in layer] for layer in numbers.tolist()]
-    return layered_circuit(supports, n_qubits, mixer, turns, map(parameter, range(depth)))
+    betas = map(parameter, range(depth))
+    return layered_circuit(supports, n_qubits, mixer, turns, betas, spare_qubits=True)
