@@ -110,7 +110,8 @@ def _over_units(
         student = -max(units.count - 1.5, 0) * np.log(unexplained)
         discounted = np.minimum(deviance / np.maximum(design_effect, 1), student)
         # At worst a unit is worth one row. That spares a rare class when a few rows are copies.
-        deviance[:] = np.maximum(discounted, deviance / sizes.max())
+        unit_sizes = terms**2 @ sizes[units.labels].astype(np.float32) / of_rows
+        deviance[:] = np.maximum(discounted, deviance / np.maximum(unit_sizes, 1))
     return deviances.sum(axis=1)
 
 

@@ -9,25 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
-from scipy.stats import chi2
 
 from qjax._learning import Units, mean_and_error
 
 from ..training._weights import _solve_on_working_set
+from ._elimination import Terms, irreplaceable
 from ._evidence import standardized
 from ._table import Findings
 from ._trained import FoldKernel, ridge_slopes
 
 _MOST_COLUMNS, _MOST_ROWS = 200, 4000  # of the relevant columns, the strongest are modelled
-_ROWS_FOR_A_FEATURE = 3  # with fewer, least squares cannot say what a column adds
+_ROWS_FOR_A_COLUMN = 3  # with fewer, least squares cannot say what explains a column
 _UNEXPLAINED = 0.75  # with this much of its variance its own, no other column can stand in
 _NEAR_COPY = 0.9  # a squared correlation
 _AS_STRONG = 0.5  # a near copy with this share of the evidence may lead
-_NEEDED_LEVEL = 0.01
 _PENALTIES = tuple(np.logspace(-5, 1, 7))
 _TOLERANCE, _STANDARD_ERRORS = 0.01, 1.0  # the first is a share of the target's variance
-
-Terms = dict[tuple[int, ...], np.ndarray]  # the features (m, N) that read just these columns
 
 
 class Ladder(NamedTuple):
@@ -50,9 +47,10 @@ def build_ladder(
     sample = {columns: values[:, rows] for columns, values in terms.items()}
     standard, targets = standardized(scores[rows, relevant].T), findings.explained[rows]
     correlations = standard @ standard.T / standard.shape[1]
+    singles = {columns: values for columns, values in sample.items() if len(columns) == 1}
     needed = np.union1d(
-        relevant[_stand_alone(correlations, len(targets))], _add_to_the_rest(sample, targets)
-    )
+        relevant[_stand_alone(correlations, len(targets))], irreplaceable(singles, targets)
+    ).astype(int)
     leaders = relevant[_leaders(correlations, relevant, needed, -log_p[relevant])]
     weights = _column_weights(_within(sample, leaders), targets, len(log_p))
     rungs = [
@@ -99,29 +97,10 @@ def _within(terms: Terms, columns: np.ndarray) -> Terms:
 def _stand_alone(correlations: np.ndarray, n_rows: int) -> np.ndarray:
     """A mask of the columns that the others hardly explain, allowing for their fit by chance."""
     count = len(correlations)
-    if count * _ROWS_FOR_A_FEATURE > n_rows:
+    if count * _ROWS_FOR_A_COLUMN > n_rows:
         return np.zeros(count, bool)
     own = 1 / linalg.inv(correlations + 1e-4 * np.eye(count)).diagonal()
     return own * n_rows / (n_rows - count + 1) > _UNEXPLAINED
-
-
-def _add_to_the_rest(terms: Terms, targets: np.ndarray) -> np.ndarray:
-    """The columns without whose terms least squares on all the terms fits significantly worse."""
-    features = np.vstack([*terms.values()], dtype=float)
-    size, n_rows = features.shape
-    if size * _ROWS_FOR_A_FEATURE > n_rows:
-        return np.empty(0, int)
-    inverse = linalg.inv(features @ features.T + 1e-4 * n_rows * np.eye(size))
-    slopes = inverse @ (features @ targets)
-    noise = np.sum((targets - features.T @ slopes) ** 2, axis=0) / (n_rows - size) + 1e-4
-    owners = [key for key, values in terms.items() for _ in values]
-    columns = np.unique(np.concatenate([*terms]))
-    deviances, freedoms = np.zeros((2, len(columns)))
-    for index, column in enumerate(columns):
-        own = [place for place, key in enumerate(owners) if column in key]
-        rises = slopes[own] * np.linalg.solve(inverse[np.ix_(own, own)], slopes[own])
-        deviances[index], freedoms[index] = np.sum(rises / noise), rises.size
-    return columns[chi2.sf(deviances, freedoms) < _NEEDED_LEVEL / len(columns)]
 
 
 def _leaders(
@@ -187,5 +166,7 @@ def _held_out_losses(
         features -= features[:n_training].mean(axis=0)
         wanted = targets[rows] - targets[kernel.fold[0]].mean(axis=0)
         slopes = np.array(ridge_slopes(features[:n_training], wanted[:n_training], _PENALTIES))
-        errors.append(np.sum((features[n_training:] @ slopes - wanted[n_training:]) ** 2, axis=2))
+        # A class that is predicted beyond its label is no error.
+        guesses = (features[n_training:] @ slopes).clip(wanted.min(axis=0), wanted.max(axis=0))
+        errors.append(np.sum((guesses - wanted[n_training:]) ** 2, axis=2))
     return min(np.hstack(errors), key=np.mean)
