@@ -212,7 +212,7 @@ def screened(x: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> set[int
 
 
 def ablation(runs: int = 5, names: Iterable[str] = tasks.SIGNAL) -> pd.DataFrame:
-    """True / false columns kept by screening alone, with the untrained kernel, and with training."""
+    """True / false columns kept by screening alone, with the untrained kernel, and trained."""
     rows = []
     for name in present(names):
         made = {seed: tasks.SIGNAL[name](seed) for seed in seeds(runs)}

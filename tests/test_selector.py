@@ -173,3 +173,16 @@ def test_the_papers_method():
 def test_bad_settings_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         fitted(*qjax.datasets.parity(KEY, 80), **options)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_tables_with_next_to_nothing_in_them():
+    x, y = np.random.default_rng(0).normal(size=(60, 4)), np.arange(60) % 2
+    assert not fitted(np.ones((60, 4)), y).relevant_.any()
+    assert not fitted(np.ones((6, 20)), y[:6]).relevant_.any()
+    assert not fitted(x, np.eye(60)[7], target_kind="numbers").relevant_.any()
+    assert not fitted(x, y, groups=np.arange(60) // 30).relevant_.any()
+    assert fitted(x[:, :1], x[:, 0]).get_support().all()
+    assert fitted(np.tile(x[:, :1], 4), 1e300 * x[:, 0]).get_support().sum() == 1
+    with pytest.raises(ValueError, match="one value only"):
+        fitted(x, np.ones(60), target_kind="numbers")

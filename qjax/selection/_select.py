@@ -136,6 +136,8 @@ def _train(
     options: dict[str, Any],
 ) -> Fit:
     rows = np.resize(rows, _TRAINING_ROWS)
+    if (targets[rows] == targets[rows[0]]).all():  # nothing could be aligned with these
+        rows[-1] = np.argmax((targets != targets[rows[0]]).any(axis=1))
     n_targets = targets.shape[1]
     padded = np.pad(targets[rows], [(0, 0), (0, next_power_of_two(n_targets) - n_targets)])
     inputs = table[np.ix_(rows, columns)]

@@ -21,7 +21,8 @@ from ._products import multiplied, search_products
 FREQUENCY = 0.7  # scores lie within ±3, so the sine is nearly monotone
 _RIPPLES = (2.0, 4.0)  # faster waves, for an effect that rises and falls several times
 _PRODUCT_KINDS = {2: "pairs", 3: "triples", 4: "quadruples"}
-_ROWS_FOR_A_REGRESSOR, _MOST_REGRESSORS = 10, 200
+_ROWS_FOR_A_REGRESSOR = 10
+_MOST_REGRESSORS, _MOST_REGRESSORS_IN_ALL = 200, 600  # the first, from one test
 _FEWEST_CHANGES = _CHANGES_IN_A_BLOCK = 10
 _SECOND_LOOK_BUDGET = 0.1
 _FLOATS_AT_ONCE = 1 << 22
@@ -241,8 +242,8 @@ class Search:
 
     def _regress_out(self, features: np.ndarray) -> None:
         """Least squares on these features, best first, and on all the earlier ones."""
-        room = len(self.targets) // _ROWS_FOR_A_REGRESSOR - len(self._regressors)
-        if not len(features := features[:room]):
+        most = min(len(self.targets) // _ROWS_FOR_A_REGRESSOR, _MOST_REGRESSORS_IN_ALL)
+        if not len(features := features[: most - len(self._regressors)]):
             return
         self._regressors.extend(standardized(features))
         self.residuals = self.targets - _fitted(np.array(self._regressors), self.targets)
