@@ -236,8 +236,9 @@ def speed() -> pd.DataFrame:
         tables["Madelon"] = table[0][:2000], table[1][:2000]
     rows = []
     for name, (x, y) in tables.items():
-        calls = [partial(selector(0).fit, x, y), partial(peers.boruta, x, y, 0)]
-        own, rival = measure_in_turns(calls, budget=0, turns=3)
+        borutas = [partial(peers.boruta, x, y, 0, n_jobs) for n_jobs in (1, -1)]
+        own, *rivals = measure_in_turns([partial(selector(0).fit, x, y), *borutas], 0, turns=2)
+        rival = min(rivals, key=lambda timing: timing.seconds)  # on one core, or on all
         first = own.seconds + own.compile_seconds
         rows.append([name, first, own.seconds, rival.seconds, rival.seconds / own.seconds])
     return pd.DataFrame(rows, columns=["table", "first call", "warm", "Boruta", "times as fast"])

@@ -11,13 +11,13 @@ def _holds_classes(y: np.ndarray) -> bool:
     return len(np.unique(y)) <= 10
 
 
-def boruta(x: np.ndarray, y: np.ndarray, seed: int) -> set[int]:
+def boruta(x: np.ndarray, y: np.ndarray, seed: int, n_jobs: int = 1) -> set[int]:
     """Boruta on LightGBM, with 50 trees and 25 rounds. Its own test decides how many to keep."""
     from boruta import BorutaPy
     from lightgbm import LGBMClassifier, LGBMRegressor
 
     model = (LGBMClassifier if _holds_classes(y) else LGBMRegressor)(
-        importance_type="gain", verbose=-1
+        importance_type="gain", verbose=-1, n_jobs=n_jobs
     )
     search = BorutaPy(model, n_estimators=50, max_iter=25, random_state=seed).fit(x, y)
     return set(np.flatnonzero(search.support_).tolist())

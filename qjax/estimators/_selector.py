@@ -11,13 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qjax._checks import check_choice, check_count
-from qjax._learning import (
-    find_units,
-    holds_classes,
-    make_folds,
-    strata_of,
-    targets_of,
-)
+from qjax._learning import find_units, holds_classes, make_folds, strata_of, targets_of
 from qjax._numerics import host_generator
 from qjax.circuits import Circuit
 from qjax.kernels import Devices, Kernel
@@ -122,14 +116,14 @@ class LightConeSelector(SelectorMixin, BaseEstimator):
             The fitted selector.
         """
         name = getattr(y, "name", None)
-        x, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=5)
+        x, labels = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=5)
         self._check_settings(x.shape[1])
-        classes, key = holds_classes(y, self.target_kind, name), as_key(self.random_state)
-        targets = targets_of(y, classes).reshape(len(x), -1)
+        classes, key = holds_classes(labels, self.target_kind, name), as_key(self.random_state)
+        targets = targets_of(labels, classes).reshape(len(x), -1)
         if (targets == targets[0]).all():
             raise ValueError("`y` has one value only; there is nothing to explain.")
-        units, random = find_units(x, y, classes, groups), host_generator(key)
-        folds = make_folds(strata_of(y, classes), units, self.n_folds, random, self.max_rows)
+        units, random = find_units(x, labels, classes, groups), host_generator(key)
+        folds = make_folds(strata_of(labels, classes), units, self.n_folds, random, self.max_rows)
 
         paper = self.method == "paper"
         depth = (3 if paper else 2) if self.depth is None else self.depth

@@ -65,5 +65,6 @@ def irreplaceable(terms: Terms, targets: np.ndarray) -> np.ndarray:
     kept = np.ones(len(model.columns), bool)
     while kept.any() and (p_values := model.p_values(kept)).max() > _LEVEL / len(kept):
         kept[np.flatnonzero(kept)[p_values.argmax()]] = False
-    firm = [place for place in np.flatnonzero(kept) if not model.has_a_substitute(place, kept)]
-    return model.columns[kept if 2 * len(firm) > kept.sum() else np.array(firm, int)]
+    survivors = np.flatnonzero(kept).tolist()
+    firm = [place for place in survivors if not model.has_a_substitute(place, kept)]
+    return model.columns[np.array(survivors if 2 * len(firm) > len(survivors) else firm, int)]

@@ -47,7 +47,7 @@ def build_ladder(
     sample = {columns: values[:, rows] for columns, values in terms.items()}
     standard, targets = standardized(scores[rows, relevant].T), findings.explained[rows]
     correlations = standard @ standard.T / standard.shape[1]
-    singles = {columns: values for columns, values in sample.items() if len(columns) == 1}
+    singles: Terms = {columns: values for columns, values in sample.items() if len(columns) == 1}
     needed = np.union1d(
         relevant[_stand_alone(correlations, len(targets))], irreplaceable(singles, targets)
     ).astype(int)
@@ -81,7 +81,8 @@ def lowest_good_rung(
 
 def _terms(findings: Findings, columns: np.ndarray) -> Terms:
     """The terms of the circuit's first layer: each column's waves, and the significant effects."""
-    waves, features = findings.waves, defaultdict(list)
+    waves = findings.waves
+    features: dict[tuple[int, ...], list[np.ndarray]] = defaultdict(list)
     for index in np.flatnonzero(np.isin(waves.columns, columns)):
         features[(int(waves.columns[index]),)].append(waves.values[index])
     for effect in findings.effects:

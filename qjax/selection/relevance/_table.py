@@ -111,5 +111,6 @@ def _diffuse_p_value(findings: Findings, random: np.random.Generator) -> float:
     inverse = linalg.inv(sines.T @ sines / len(sines) + _PENALTY * np.eye(n_rows, dtype=np.float32))
     orders = np.tile(np.arange(n_rows), (1 + _PERMUTATIONS, 1))
     orders[1:] = random.permuted(orders[1:], axis=1)
-    losses = sum(np.sum(target[orders] @ inverse * target[orders], axis=1) for target in targets.T)
+    permuted = (target[orders] for target in targets.T)
+    losses = np.sum([np.sum(values @ inverse * values, axis=1) for values in permuted], axis=0)
     return float(np.mean(losses <= losses[0]))

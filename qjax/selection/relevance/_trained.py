@@ -35,7 +35,7 @@ class FoldKernel:
         return np.asarray(self.fit.weights, float)[self._kernel.term_of_feature]
 
     def inputs(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return table[np.ix_(rows, self.fit.columns)]
+        return table[np.ix_(rows, np.array(self.fit.columns))]
 
     def features(self, inputs: np.ndarray) -> np.ndarray:
         """(N, D): the features of the terms that have weight, times the root of that weight."""
@@ -76,7 +76,7 @@ class FoldKernel:
             np.copyto(redrawn, donors, where=np.isin(column_of_input, group))
             change = original - self.features(redrawn).reshape(_REDRAWS, *original.shape).mean(0)
             for index in group:
-                yield columns[index], change[:, reads[:, index]] @ slopes[reads[:, index]]
+                yield int(columns[index]), change[:, reads[:, index]] @ slopes[reads[:, index]]
 
     def _reads(self, column_of_input: np.ndarray) -> np.ndarray:
         """(D, columns): which columns each feature with weight depends on."""
