@@ -29,6 +29,7 @@ from .training import Fit, progress_bar, train
 # Training sees a table of one length and of one of three widths, so that tables share programs.
 _WIDTHS = (4, 8, 16)
 _TRAINING_ROWS, _BATCH_ROWS = 1024, 128
+_DITHER = 1e-3  # against targets of variance 1
 _MOST_RIDGE_ROWS, _MOST_HELD_OUT_ROWS = 2000, 1000  # in a fold
 
 
@@ -136,10 +137,10 @@ def _train(
     options: dict[str, Any],
 ) -> Fit:
     rows = np.resize(rows, _TRAINING_ROWS)
-    if (targets[rows] == targets[rows[0]]).all():  # nothing could be aligned with these
-        rows[-1] = np.argmax((targets != targets[rows[0]]).any(axis=1))
     n_targets = targets.shape[1]
     padded = np.pad(targets[rows], [(0, 0), (0, next_power_of_two(n_targets) - n_targets)])
+    # With a rare class, a batch or a whole fold can hold one value, whose alignment is undefined.
+    padded[:, 0] += _DITHER * np.cos(np.arange(len(rows)))
     inputs = table[np.ix_(rows, columns)]
     fit = train_briefly(kernel, inputs, padded, key, batch_size=_BATCH_ROWS, **options)
     return replace(fit, columns=tuple(columns.tolist()))
