@@ -24,7 +24,7 @@ _PRODUCT_KINDS = {2: "pairs", 3: "triples", 4: "quadruples"}
 _ROWS_FOR_A_REGRESSOR = 10
 _MOST_REGRESSORS, _MOST_REGRESSORS_IN_ALL = 200, 600  # the first, from one test
 _FEWEST_CHANGES = _CHANGES_IN_A_BLOCK = 10
-_SECOND_LOOK_BUDGET = 0.1
+_LOOKS, _SECOND_LOOK_BUDGET, _LEVEL_AMONG_KNOWN = 2, 0.05, 0.002
 _FLOATS_AT_ONCE = 1 << 22
 
 
@@ -112,9 +112,8 @@ class Search:
         for size in sizes:
             self._test_products(_PRODUCT_KINDS[size], size)
         self._retest_columns()
-        if self._found and "second look" in self.levels:  # with less noise, since those are gone
-            for size in sizes:
-                self._test_products("second look", size, len(sizes), _SECOND_LOOK_BUDGET)
+        if self._found and "second look" in self.levels:
+            self._look_again(sizes)
         return self
 
     def combined(self) -> np.ndarray:
@@ -143,6 +142,15 @@ class Search:
         if self._regressors and "retest" in self.levels:
             self._test_columns("retest", self.waves.values, self.waves.columns, n_rounds=2)
             self._regress_out_columns()
+
+    def _look_again(self, sizes: list[int]) -> None:
+        """Each product that is removed takes noise with it, and so can uncover weaker ones."""
+        for _ in range(_LOOKS):
+            n_regressors = len(self._regressors)
+            for size in sizes:
+                self._test_products("second look", size, _LOOKS * len(sizes), _SECOND_LOOK_BUDGET)
+            if len(self._regressors) == n_regressors:
+                return
 
     def _test_ripples(self) -> None:
         scores, slow = self.scores.T.astype(np.float32, order="C"), self.combined()
@@ -196,17 +204,21 @@ class Search:
             if len(strong := part[self._passes(kind, log_p[part])]):
                 own = self._log_tail(self._own_parts(products[strong])) + log_tests
                 log_p[strong] = np.maximum(log_p[strong], own)
-        significant = self._passes(kind, log_p)
-        if kind == "second look":  # among known columns, it would name a perfect fit's leftovers
-            significant &= ~self.significant()[columns[products]].all(axis=1)
+        named = removed = self._passes(kind, log_p)
+        if kind == "second look":
+            # Removing a product of known columns admits no false column, so it needs less proof.
+            known = self.significant()[columns[products]].all(axis=1)
+            removed = named | (known & (log_p - log_tests < np.log(_LEVEL_AMONG_KNOWN)))
+            named = named & ~known
         self._record(kind, columns[products], log_p[:, None])
-        best_first = np.flatnonzero(significant)[np.argsort(log_p[significant], kind="stable")]
+        order = np.argsort(log_p, kind="stable")
+        self._regress_out(multiplied(values, products[order[removed[order]][:_MOST_REGRESSORS]]))
+        best_first = order[named[order]]
         members = list(map(tuple, columns[products[best_first]].tolist()))
         for interaction, its_log_p in zip(members, log_p[best_first], strict=True):
             self._found.setdefault(interaction, its_log_p - log_tests)
         features = multiplied(values, products[best_first[:_MOST_REGRESSORS]])
         self.effects += map(Effect, members, features)
-        self._regress_out(features)
 
     def _log_tail(self, features: np.ndarray) -> np.ndarray:
         deviances = product_deviances(features, self.residuals, self.units)
