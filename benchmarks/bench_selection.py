@@ -92,7 +92,7 @@ def present(names: Iterable[str]) -> list[str]:
     return [name for name in names if tasks.SIGNAL[name](FIRST_SEED) is not None]
 
 
-def known_answers(runs: int = 20, names: Iterable[str] = tasks.SIGNAL) -> pd.DataFrame:
+def known_answers(runs: int = 10, names: Iterable[str] = tasks.SIGNAL) -> pd.DataFrame:
     """Mean true / false columns. HSIC Lasso and ReliefF only rank, and are told the true count."""
     rows = []
     for name in present(names):
@@ -211,7 +211,7 @@ def screened(x: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> set[int
     return columns(log_p < np.log(0.01 / x.shape[1]))
 
 
-def ablation(runs: int = 5, names: Iterable[str] = tasks.SIGNAL) -> pd.DataFrame:
+def ablation(runs: int = 3, names: Iterable[str] = tasks.SIGNAL) -> pd.DataFrame:
     """True / false columns kept by screening alone, with the untrained kernel, and trained."""
     rows = []
     for name in present(names):
