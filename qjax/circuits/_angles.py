@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from qjax._checks import check_choice, check_count
 
 OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv, "**": operator.pow}
 FUNCTIONS = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "abs", "sign", "tanh")
 LEAVES = ("constant", "parameter", "scale", "column")
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, repr=False, eq=False)
 class Angle:
     """An expression built from `column`, `parameter`, `scale` and numbers.
 
@@ -45,21 +46,38 @@ class Angle:
         """A NumPy function of this angle, by name, such as "arccos"."""
         return Angle(function, (self,))
 
-    def leaves(self) -> Iterator[Angle]:
-        if self.op in LEAVES:
-            yield self
-        else:
-            for operand in self.args:
-                yield from operand.leaves()
+    def nodes(self) -> list[Angle]:
+        """Every part of the expression, each after its operands.
+
+        All methods go through this list. A long sum is a deep tree, too deep for recursion.
+        """
+        found, waiting = [], [self]
+        while waiting:
+            found.append(node := waiting.pop())
+            if node.op not in LEAVES:
+                waiting += node.args
+        return found[::-1]
+
+    def fold(self, leaf: Callable[[Angle], T], combine: Callable[[str, tuple[T, ...]], T]) -> T:
+        """Work upwards from `leaf(node)`, with `combine(operator or function, operands)`."""
+        values: list[T] = []
+        for node in self.nodes():
+            if node.op in LEAVES:
+                values.append(leaf(node))
+            else:
+                first = len(values) - len(node.args)
+                values[first:] = [combine(node.op, tuple(values[first:]))]
+        return values[0]
+
+    def leaves(self) -> list[Angle]:
+        return [node for node in self.nodes() if node.op in LEAVES]
 
     def indices(self, kind: str) -> list[int]:
         """The indices of the "parameter", "scale" or "column" leaves."""
         return [leaf.args[0] for leaf in self.leaves() if leaf.op == kind]
 
     def replace_leaves(self, replace: Callable[[Angle], Angle]) -> Angle:
-        if self.op in LEAVES:
-            return replace(self)
-        return Angle(self.op, tuple(operand.replace_leaves(replace) for operand in self.args))
+        return self.fold(replace, Angle)
 
     def renumbered(self, new_index: Mapping[str, Any]) -> Angle:
         """Look up each index of the given leaf kinds in `new_index[kind]`."""
@@ -73,10 +91,23 @@ class Angle:
 
     def evaluate(self, leaf_value: Callable[[str, Any], Any], library: Any) -> Any:
         """The value, with leaves from `leaf_value(kind, index)` and functions from `library`."""
-        if self.op in LEAVES:
-            return leaf_value(self.op, self.args[0])
-        function = OPERATORS.get(self.op) or getattr(library, self.op)
-        return function(*(operand.evaluate(leaf_value, library) for operand in self.args))
+        return self.fold(
+            lambda leaf: leaf_value(leaf.op, leaf.args[0]),
+            lambda op, operands: (OPERATORS.get(op) or getattr(library, op))(*operands),
+        )
+
+    def _postfix(self) -> tuple[tuple[str, Any], ...]:
+        """Each node's name, with a leaf's value or else the number of operands."""
+        return tuple((n.op, n.args[0] if n.op in LEAVES else len(n.args)) for n in self.nodes())
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Angle) and self._postfix() == other._postfix())
+
+    def __hash__(self) -> int:
+        return hash(self._postfix())
+
+    def __reduce__(self) -> tuple:
+        return _from_postfix, (self._postfix(),)
 
     def __add__(self, other: Angle | float) -> Angle:
         return Angle("+", (self, Angle.of(other)))
@@ -112,9 +143,24 @@ class Angle:
         return Angle.of(other) ** self
 
     def __repr__(self) -> str:
-        if self.op in OPERATORS:
-            return f"({self.args[0]} {self.op} {self.args[1]})"
-        return repr(self.args[0]) if self.op == "constant" else f"{self.op}({self.args[0]})"
+        return self.fold(
+            lambda leaf: (
+                repr(leaf.args[0]) if leaf.op == "constant" else f"{leaf.op}({leaf.args[0]})"
+            ),
+            lambda op, parts: (
+                f"({f' {op} '.join(parts)})" if op in OPERATORS else f"{op}({parts[0]})"
+            ),
+        )
+
+
+def _from_postfix(items: tuple[tuple[str, Any], ...]) -> Angle:
+    stack: list[Angle] = []
+    for op, value in items:
+        if op in LEAVES:
+            stack.append(Angle(op, (value,)))
+        else:
+            stack[-value:] = [Angle(op, tuple(stack[-value:]))]
+    return stack[0]
 
 
 def column(index: int) -> Angle:

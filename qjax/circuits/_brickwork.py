@@ -41,11 +41,18 @@ def brickwork(
     Layers pair (0, 1), (2, 3), ... and (1, 2), (3, 4), ... in turn; a `ring` with an even number
     of qubits closes the second kind with (n - 1, 0). A qubit with no partner gets RY and RZ.
 
-    `block` is a two-qubit `Circuit`, or the name of an entangler between trainable RY and RZ
-    gates: "cz", "cx", "rzz", "heisenberg" or "none".
+    Args:
+        n_qubits: the width.
+        depth: the number of layers.
+        n_features: the data's columns, by default one for each qubit. Fewer repeat. More are
+            packed: qubit q takes columns q, q + n, ... with RY and RZ in turn. 0 leaves the
+            encoding out, for quantum data.
+        ring: whether the last qubit is paired with the first.
+        block: a two-qubit `Circuit`, or the name of an entangler between trainable RY and RZ
+            gates: "cz", "cx", "rzz", "heisenberg" or "none".
 
-    Fewer columns than qubits repeat. More are packed: qubit q takes columns q, q + n, ... with
-    RY and RZ in turn. `n_features=0` leaves the encoding out, for quantum data.
+    Returns:
+        The circuit.
 
     >>> qjax.brickwork(n_qubits=8, depth=3)
     Circuit(8 qubits, 132 gates, 96 parameters, 24 scales, 8 columns)

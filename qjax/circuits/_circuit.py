@@ -22,7 +22,14 @@ Params = Mapping[str, Any]
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Circuit(Static):
-    """Gates applied in order to |0...0>. `n_features` defaults to the columns that they read.
+    """Gates applied in order to |0...0>.
+
+    Args:
+        n_qubits: the width.
+        gates: the gates, first to last.
+        n_features: the data's columns, by default one more than the highest that a gate reads.
+        n_parameters: the length of `params["angles"]`, with a like default.
+        n_scales: the length of `params["scales"]`, with a like default.
 
     >>> from qjax import Circuit, Gate, column, parameter
     >>> Circuit(2, [Gate("ry", 0, column(0)), Gate("cx", (0, 1)), Gate("rz", 1, parameter(0))])
@@ -59,13 +66,30 @@ class Circuit(Static):
             vars(self)[name] = least if count is None else check_count(name, count, least)
 
     def init(self, key: jax.Array, *, spread: float = math.pi, scale: float = 1.0) -> Params:
-        """Parameters: "angles" uniform within ±`spread`, and every one of "scales" at `scale`."""
+        """Starting parameters.
+
+        Args:
+            key: draws the angles.
+            spread: the angles are uniform within plus or minus this.
+            scale: the value of every input scale.
+
+        Returns:
+            A dict of "angles", (n_parameters,), and "scales", (n_scales,).
+        """
         check_key(key)
         angles = jax.random.uniform(key, (self.n_parameters,), real_dtype(), -spread, spread)
         return {"angles": angles, "scales": as_working(np.full(self.n_scales, scale))}
 
     def then(self, other: Circuit, wires: Iterable[int] | None = None) -> Circuit:
-        """This circuit followed by `other` on `wires`. They share columns, not parameters."""
+        """This circuit followed by another. They share columns, but not parameters.
+
+        Args:
+            other: the later circuit. Its parameters and scales are numbered after this one's.
+            wires: where each of its qubits goes, by default 0, 1, ...
+
+        Returns:
+            A new circuit of this one's width.
+        """
         wires = range(other.n_qubits) if wires is None else wires
         wires = check_wires("wires", wires, self.n_qubits)
         if len(wires) != other.n_qubits:
@@ -102,13 +126,22 @@ class Circuit(Static):
     def columns_of_gate(self) -> list[list[int]]:
         return [sorted(set(gate.indices("column"))) for gate in self.gates]
 
-    def check_params(self, params: Params) -> Params:
-        """`params` in the working precision, if they fit this circuit."""
+    def check_params(self, params: Params, also: tuple[str, ...] = ()) -> Params:
+        """The angles and scales in the working precision, if they fit this circuit.
+
+        Any other key is refused, unless the caller reads it and names it in `also`.
+        """
         if not isinstance(params, Mapping):
             raise TypeError(
                 '`params` must be a dict of "angles" and "scales", as `init(key)` or `fit.params`; '
                 f"got {type(params).__name__}."
             )
+        for name in params:
+            if name not in (known := ("angles", "scales", *also)):
+                raise ValueError(
+                    f"`params` has the key {name!r}, which nothing here reads. The known keys are "
+                    f"{', '.join(map(repr, known))}."
+                )
         checked = {}
         for name, count in (("angles", self.n_parameters), ("scales", self.n_scales)):
             values = as_real(f"params[{name!r}]", params.get(name, ()))

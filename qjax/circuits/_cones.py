@@ -14,12 +14,19 @@ from ._circuit import Circuit, Params, check_circuit
 
 @dataclass(frozen=True)
 class Cone:
-    """The part of a circuit that an operator on `wires` depends on. It iterates as its qubits."""
+    """The part of a circuit that an operator on `wires` depends on. It iterates as its qubits.
+
+    Attributes:
+        wires: the measured qubits.
+        qubits: all the qubits that can affect them, in rising order.
+        gates: the positions of the cone's gates in `circuit.gates`.
+        encodings: each column, once for each gate that encodes it.
+    """
 
     wires: tuple[int, ...]
     qubits: tuple[int, ...]
-    gates: tuple[int, ...]  # positions in `circuit.gates`
-    encodings: tuple[int, ...]  # a column once for each gate that encodes it
+    gates: tuple[int, ...]
+    encodings: tuple[int, ...]
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.qubits)
@@ -39,7 +46,14 @@ class Cone:
 def light_cone(circuit: Circuit, wires: int | Iterable[int], *, noisy: bool = False) -> Cone:
     """The cone of a measurement on `wires` at the end of the circuit.
 
-    Gates that commute with what is measured stay out, unless they are `noisy`.
+    Args:
+        circuit: any circuit.
+        wires: the measured qubit or qubits.
+        noisy: whether the gates are noisy. If not, those that commute with what is measured stay
+            out of the cone.
+
+    Returns:
+        The cone, with its qubits, gates and columns.
 
     >>> qjax.light_cone(qjax.brickwork(n_qubits=8, depth=2), 0).qubits
     (0, 1, 6, 7)

@@ -98,6 +98,11 @@ GATES: dict[str, GateKind] = {
 class Gate:
     """A gate by its Qiskit name, on one wire or two (the control first).
 
+    Args:
+        name: such as "h", "ry", "cx" or "rzz". A wrong one gives the whole list.
+        wires: one qubit, or a pair.
+        angle: for a rotation, a number or an `Angle`, in radians.
+
     >>> qjax.Gate("rzz", (0, 2), qjax.column(0) * qjax.column(1))
     Gate(name='rzz', wires=(0, 2), angle=(column(0) * column(1)))
     """
