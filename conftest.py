@@ -26,10 +26,3 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public tables in ../shared/data are absent")
     return SHARED_DATA
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _release_compiled_code():
-    """The whole suite's programs would pass Linux's limit on memory maps."""
-    yield
-    jax.clear_caches()

@@ -27,6 +27,7 @@ from .estimators import LightConeSelector as LightConeSelector
 from .estimators import load as load
 from .estimators import load_metadata as load_metadata
 from .estimators import save as save
+from .kernels import Estimate as Estimate
 from .kernels import FidelityKernel as FidelityKernel
 from .kernels import FisherKernel as FisherKernel
 from .kernels import Kernel as Kernel
@@ -35,10 +36,12 @@ from .kernels import ProjectedKernel as ProjectedKernel
 from .kernels import alignment as alignment
 from .kernels import bloch_gram as bloch_gram
 from .kernels import encode_labels as encode_labels
+from .kernels import estimate as estimate
 from .kernels import features as features
 from .kernels import gaussian_gram as gaussian_gram
 from .kernels import gram as gram
 from .kernels import sample_bloch_vectors as sample_bloch_vectors
+from .kernels import shadow_gram as shadow_gram
 from .kernels import term_alignments as term_alignments
 from .selection import Fit as Fit
 from .selection import cone_importance as cone_importance
@@ -55,6 +58,7 @@ from .selection import train as train
 from .selection import train_explicit as train_explicit
 from .simulator import States as States
 from .simulator import reduced_states as reduced_states
+from .simulator import sample_shadows as sample_shadows
 from .simulator import statevector as statevector
 
 __version__: str

@@ -14,6 +14,10 @@ from qjax._checks import check_key
 einsum = partial(jnp.einsum, precision=jax.lax.Precision.HIGHEST)
 matmul = partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
 
+# 2π as a sum. The first part has 8 bits, so up to `_LARGE_ANGLE` its multiples are exact.
+_PARTS_OF_A_TURN = (6.28125, 0.001935307179586477)
+_LARGE_ANGLE = 1e4
+
 
 def real_dtype() -> np.dtype:
     return jax.dtypes.canonicalize_dtype(np.float64)
@@ -35,8 +39,32 @@ def as_working(values: Any) -> jax.Array:
 
 
 @jax.custom_jvp
+def wrapped(angles: jax.Array) -> jax.Array:
+    """The same angles within about ±π, as accurately as `jnp.cos` would place them."""
+
+    def by_subtraction(values: jax.Array) -> jax.Array:
+        turns = jnp.floor(values / math.tau + 0.5)
+        for part in _PARTS_OF_A_TURN:
+            values = values - turns * part
+        return values
+
+    def by_library(values: jax.Array) -> jax.Array:
+        return jnp.arctan2(jnp.sin(values), jnp.cos(values))
+
+    if not angles.size:
+        return angles
+    return jax.lax.cond(abs(angles).max() < _LARGE_ANGLE, by_subtraction, by_library, angles)
+
+
+wrapped.defjvp(lambda primals, tangents: (wrapped(*primals), tangents[0]))
+
+
+@jax.custom_jvp
 def cos_sin(angles: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Both by series that vectorise; on a CPU, XLA's own sine takes one value at a time."""
+    """Both by series that vectorise; on a CPU, XLA's own sine takes one value at a time.
+
+    The error grows with the angle, so pass a user's angles through `wrapped` first.
+    """
     half_turns = jnp.floor(angles / math.pi + 0.5)
     sign = 1 - 2 * (half_turns - 2 * jnp.floor(half_turns / 2))
     rest = angles - math.pi * half_turns

@@ -1,5 +1,8 @@
 """Reference values from PennyLane on the whole register, and from NumPy in float64."""
 
+import functools
+import itertools
+
 import jax
 import numpy as np
 import pytest
@@ -138,3 +141,53 @@ def assert_gradient(function, point, seed=0):
         slope = sum(jax.tree.leaves(jax.tree.map(np.vdot, gradient, direction)))
         assert abs(slope) > 1e-6
         np.testing.assert_allclose(slope, (ahead - behind) / 2e-6, rtol=1e-5, atol=1e-8)
+
+
+def qiskit_circuit(circuit, params, row):
+    theirs = pytest.importorskip("qiskit").QuantumCircuit(circuit.n_qubits)
+    for gate in circuit.gates:
+        angles = [] if gate.angle is None else [float(angle_of(gate, params, row))]
+        getattr(theirs, gate.name)(*angles, *gate.wires)
+    return theirs
+
+
+def qiskit_states(circuit, params, x):
+    statevector = pytest.importorskip("qiskit.quantum_info").Statevector
+    circuits = (qiskit_circuit(circuit, params, row) for row in x)
+    return np.array([statevector(theirs).reverse_qargs().data for theirs in circuits])
+
+
+def chain_overlap(first, second):
+    """<first|second>, for lists of (left, 2, right) arrays."""
+    edge = np.ones((1, 1))
+    for bra, ket in zip(first, second, strict=True):
+        edge = np.einsum("lm,lpr,mpn->rn", edge, bra.conj(), ket)
+    return edge[0, 0]
+
+
+def pauli_words(vectors, subsystems):
+    """Every Pauli word's expectation on each subsystem, end to end."""
+    paulis = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+    columns = []
+    for wires in subsystems:
+        rho = reduced(vectors, wires)
+        for word in itertools.product(paulis, repeat=len(wires)):
+            columns.append(np.einsum("ab,nba->n", functools.reduce(np.kron, word), rho).real)
+    return np.transpose(columns)
+
+
+def fisher_entries(circuit, params, x, cone):
+    """U†BU|0> on the cone's qubits, real parts first, with B from a derivative of the gate."""
+    qml = pytest.importorskip("pennylane")
+    gate, gates = circuit.gates[cone.gates[-1]], operations(circuit, params, x)[: cone.gates[-1]]
+    generator = -2 * qml.matrix(
+        qml.generator(pennylane_gate(gate.name, gate.wires, 0.0), "observable"), gate.wires
+    )
+    generator = generator - np.trace(generator) * np.eye(len(generator)) / len(generator)
+    undone = [qml.adjoint(op) for op in reversed(gates)]
+    vectors = run(
+        circuit.n_qubits, [*gates, qml.QubitUnitary(generator, gate.wires), *undone], len(x)
+    )
+    picks = [slice(None) if qubit in cone.qubits else 0 for qubit in range(circuit.n_qubits)]
+    own = vectors.reshape(-1, *[2] * circuit.n_qubits)[:, *picks].reshape(len(x), -1)
+    return np.concatenate([own.real, own.imag], axis=1)

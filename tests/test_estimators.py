@@ -172,5 +172,5 @@ def test_a_target_that_is_constant_in_one_fold():
 def test_an_undefined_angle_is_refused(kind):
     kernel = kind(qjax.Circuit(1, [qjax.Gate("ry", 0, qjax.column(0).apply("log"))]))
     x = np.random.default_rng(0).normal(size=(20, 1))
-    with pytest.raises(ValueError, match="angle expression"):
+    with pytest.raises(ValueError, match=r"row 0 .* not a finite number"):
         LightConeRegressor(kernel, steps=0).fit(x, x[:, 0])

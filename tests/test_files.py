@@ -59,6 +59,14 @@ def test_a_released_file_gives_what_it_gave_and_can_be_saved_again(name, path):
     assert all(hasattr(model, record.in_code(attribute)) for attribute in record.fitted)
 
 
+@pytest.mark.parametrize(("name", "call"), [("regressor", "predict"), ("features", "transform")])
+def test_released_models_on_the_fisher_kernel_keep_their_features_in_order(name, call, path):
+    expected = np.load(RELEASED / "expected-fisher.npz")
+    model = qjax.load(RELEASED / f"{name}-fisher.qjax")
+    for copy in (model, reloaded(model, path)):
+        np.testing.assert_allclose(getattr(copy, call)(expected["rows"]), expected[name], atol=1e-4)
+
+
 def test_the_released_commands_model_predicts_what_it_did(capsys):
     from qjax.cli import main
 

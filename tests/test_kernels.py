@@ -5,6 +5,7 @@ import pytest
 
 import qjax
 from qjax import Circuit, FidelityKernel, FisherKernel, Gate, ProjectedKernel, brickwork, column
+from qjax.simulator.cones._fisher import fisher_plan
 from tests import oracle
 
 PAULI_ROTATIONS = ("rx", "ry", "rz", "rxx", "ryy", "rzz", "rzx")
@@ -179,7 +180,10 @@ def test_bad_data(x, y, message):
 
 def test_a_cone_too_wide_names_its_width():
     kernel = ProjectedKernel(brickwork(50, 24), [0])
-    with pytest.raises(ValueError, match=r"48 qubits.*Lower the depth"):
+    with pytest.raises(
+        ValueError,
+        match=r"24 two-qubit gates cross the cut between qubits.*48 qubits.*Lower the depth",
+    ):
         qjax.gram(kernel, *oracle.inputs(kernel.circuit, 2))
 
 
@@ -192,11 +196,12 @@ def test_fisher_kernel_needs_a_trainable_gate():
 def test_the_layout_for_accelerators(kind, depth, float64, monkeypatch):
     """Wide products and plain derivative rules. No other test has this circuit in its cache."""
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr("qjax.simulator._choice._regret", lambda route, _: route.name != "cones")
     jax.clear_caches()
     circuit = qjax.brickwork(8, depth, n_features=7, ring=False)
     kernel = kind(circuit).subset([4] if depth == 4 else [3, 40, 44])
     params, x = oracle.inputs(circuit, 5)
-    assert all(getattr(batch.operation, "first", True) for batch in kernel.plan.batches)
+    assert all(getattr(batch.operation, "first", True) for batch in kernel.route(5).batches)
     expected = oracle.term_grams(kernel, params, x).mean(axis=0)
     np.testing.assert_allclose(qjax.gram(kernel, params, x), expected, atol=1e-10)
     oracle.assert_gradient(lambda point: qjax.alignment(kernel, point, x, x[:, 0]), params)
@@ -209,7 +214,8 @@ def test_fisher_terms_of_one_block_are_not_joined_into_a_wider_cone():
     gates += [qjax.Gate("rx", wire, qjax.column(wire)) for wire in (3, 4)]
     gates += [qjax.Gate("ry", wire, qjax.parameter(wire - 3)) for wire in (3, 4)]
     kernel = qjax.FisherKernel(qjax.Circuit(8, [*gates, qjax.Gate("cz", (3, 4))]))
-    assert max(batch.entries for batch in kernel.plan.batches) == 2 * 2**4
+    plan = fisher_plan(kernel.circuit, kernel.cones)
+    assert max(batch.entries for batch in plan.batches) == 2 * 2**4
     params, x = oracle.inputs(kernel.circuit, 3)
     expected = oracle.term_grams(kernel, params, x).mean(axis=0)
     np.testing.assert_allclose(qjax.gram(kernel, params, x), expected, atol=1e-5)

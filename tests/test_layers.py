@@ -33,7 +33,7 @@ def imported_modules(path):
 
 
 def test_every_package_has_a_layer():
-    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(ROW)
+    assert {path.parent.name for path in ROOT.glob("[!_]*/__init__.py")} == set(ROW)
 
 
 @pytest.mark.parametrize("package", ROW)
@@ -43,8 +43,15 @@ def test_a_package_imports_only_from_the_rows_above(package):
             top, second, *_ = [*module.split("."), "cli"]  # all of qjax counts as the last row
             assert package == "interop" or not top.startswith(("qiskit", "pennylane")), path
             if top == "qjax" and second != package and not second.startswith("_"):
-                assert "._" not in module, f"{path} reaches into {module}"
+                assert "._" not in module.replace("._internal.", "."), (
+                    f"{path} reaches into {module}"
+                )
                 assert ROW[second] < ROW[package], f"{path} imports {module}"
+
+
+@pytest.mark.parametrize("package", ["simulator", "kernels", "selection"])
+def test_plumbing_is_not_exported(package):
+    assert not {"NAN_FEATURES", "take_rows", "on_cpu", "descend"} & set(dir(getattr(qjax, package)))
 
 
 def test_importing_loads_no_extra_and_changes_no_setting():

@@ -6,7 +6,7 @@ import pytest
 
 import qjax
 from qjax import plots
-from qjax.selection import assess
+from qjax.selection._internal import assess
 from tests import oracle
 
 NOT_MATHS = r"$\nonsense{$"

@@ -130,7 +130,7 @@ def test_inputs_that_are_not_states(array, message):
     [
         (ProjectedKernel(brickwork(2, 1)), "n_features=0"),
         (ProjectedKernel(brickwork(3, 1, n_features=0)), "2 qubits"),
-        (qjax.FisherKernel(brickwork(2, 1, n_features=0)), "projected kernel only"),
+        (qjax.FisherKernel(brickwork(2, 1, n_features=0)), "fidelity kernel only"),
     ],
 )
 def test_kernels_that_cannot_take_these_states(kernel, message):

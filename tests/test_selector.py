@@ -14,6 +14,7 @@ from benchmarks import selection_tasks as tasks
 from qjax import LightConeSelector
 from qjax._learning import Units
 from qjax.estimators import _selector
+from qjax.selection._internal import assess
 from qjax.selection.relevance import FoldKernel, kernel_log_p
 from tests.test_training import Waves
 
@@ -135,7 +136,7 @@ def test_the_kernels_test_finds_a_column_that_screening_left():
     random = np.random.default_rng(0)
     x = random.normal(size=(400, 4))
     y = np.sin(9 * x[:, [2]]) + 0.3 * random.normal(size=(400, 1))
-    fit = qjax.selection.assess(Waves(), np.full(4, 9.0), x, y, weights=np.full(4, 0.25))
+    fit = assess(Waves(), np.full(4, 9.0), x, y, weights=np.full(4, 0.25))
     halves = np.arange(200), np.arange(200, 400)
     kernels = [FoldKernel(fit, halves), FoldKernel(fit, halves[::-1])]
     p_values = np.exp(kernel_log_p(kernels, x, y, y, Units.single(400), random))

@@ -5,6 +5,7 @@ import pytest
 import qjax
 from qjax import Circuit, Gate, brickwork, column, parameter
 from qjax.circuits import GATES
+from qjax.simulator.cones._plans import expectation_plan
 from tests import oracle
 
 CIRCUITS = {
@@ -33,8 +34,8 @@ def test_states_and_reduced_states_equal_pennylane(name, x64, tolerance):
     np.testing.assert_allclose(reduced, oracle.reduced(expected, wires), atol=tolerance, rtol=0)
 
 
-def test_every_gate_in_both_bases():
-    """Each gate gets a pair of its own, so its cone runs in the Pauli basis."""
+def test_every_gate_in_narrow_cones():
+    """Each gate gets a pair of its own."""
     spread = [Gate("ry", 0, 0.4), Gate("rx", 1, column(1)), Gate("cx", (0, 1)), Gate("t", 0)]
     pairs = [
         Circuit(2, [*spread, Gate(name, (1, 0)[: kind.n_wires], angle)])
@@ -45,10 +46,9 @@ def test_every_gate_in_both_bases():
     for index, pair in enumerate(pairs):
         wide = wide.then(pair, (2 * index, 2 * index + 1))
     params, x = oracle.inputs(wide, 3)
-    kernel = qjax.ProjectedKernel(wide)
-    features = np.asarray(qjax.features(kernel, params, x)).reshape(3, len(pairs), 2, 4)
-    assert kernel.plan.basis is qjax.simulator._bases.PAULIS
-    paulis = np.array([qjax.circuits.pauli_matrix(letter) for letter in "IXYZ"]) / np.sqrt(2)
+    plan = expectation_plan(wide, qjax.ProjectedKernel(wide).subsystems, False)
+    features = np.asarray(jax.jit(plan.run)(params, x)).reshape(3, len(pairs), 2, 4)
+    paulis = np.array([qjax.circuits.pauli_matrix(letter) for letter in "IXYZ"])
     for index, pair in enumerate(pairs):
         expected = oracle.states(pair, params, x)
         for wire in (0, 1):
@@ -85,25 +85,23 @@ def test_statevector_gradient(float64):
 @pytest.mark.parametrize(("depth", "wires"), [(4, (5,)), (5, (4, 5))])
 def test_deep_cones_whose_tensors_are_linked(depth, wires, float64):
     circuit = brickwork(10, depth, ring=False)
-    plan = qjax.simulator.expectation_plan(circuit, (wires,))
+    plan = expectation_plan(circuit, (wires,), False)
     assert max(batch.entries for batch in plan.batches) == 4**4
     params, x = oracle.inputs(circuit, 2)
-    expected = oracle.reduced(oracle.states(circuit, params, x), wires)
-    np.testing.assert_allclose(qjax.reduced_states(circuit, params, x, wires), expected, atol=1e-10)
+    expected = oracle.pauli_words(oracle.states(circuit, params, x), [wires])
+    np.testing.assert_allclose(jax.jit(plan.run)(params, x), expected, atol=1e-10)
     if depth == 5:
-        oracle.assert_gradient(
-            lambda point: qjax.reduced_states(circuit, point, x, wires)[:, 0, 1].real.sum(), params
-        )
+        oracle.assert_gradient(lambda point: plan.run(point, x)[:, 1].sum(), params)
 
 
 def test_the_plan_does_not_grow_with_the_qubits():
-    narrow, wide = (qjax.ProjectedKernel(brickwork(n, 3)).plan for n in (20, 200))
+    narrow, wide = (qjax.ProjectedKernel(brickwork(n, 3)).route(100) for n in (20, 200))
     assert len(narrow.batches) == len(wide.batches)
 
 
 def test_a_register_too_wide_is_refused():
     circuit = brickwork(48, 2)
-    with pytest.raises(ValueError, match=r"48 qubits.*Lower the depth"):
+    with pytest.raises(ValueError, match=r"48 qubits is too large"):
         qjax.statevector(circuit, *oracle.inputs(circuit, 2))
 
 

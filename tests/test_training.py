@@ -138,7 +138,7 @@ def test_a_feature_map_of_the_wrong_size():
     class Short(Waves):
         term_sizes = (2, 2)
 
-    with pytest.raises(ValueError, match=r"shape \(60, 4\)"):
+    with pytest.raises(ValueError, match=r"shape \(rows, 4\)"):
         qjax.gram(Short(), np.ones(4), X)
 
 
@@ -153,7 +153,7 @@ def test_skipping_terms_without_weight_changes_nothing(monkeypatch):
     options = {"key": KEY, "steps": 20, "max_rounds": 2}
     full = qjax.train(KERNEL, X, Y, **options)
     assert np.count_nonzero(full.weights) < KERNEL.n_terms
-    monkeypatch.setattr("qjax.selection.training._train._FLOATS_WORTH_A_COMPILE", 0)
+    monkeypatch.setattr("qjax.selection.training._train._SECONDS_WORTH_A_COMPILE", 0)
     np.testing.assert_allclose(qjax.train(KERNEL, X, Y, **options).history, full.history, atol=1e-4)
 
 
@@ -168,7 +168,7 @@ def test_an_undefined_angle_is_an_error():
     kernel = ProjectedKernel(
         Circuit(1, [Gate("ry", 0, column(0).apply("arccos") + qjax.parameter(0))])
     )
-    with pytest.raises(ValueError, match="defined on the data"):
+    with pytest.raises(ValueError, match=r"row 0 .* gate 0 .* not a finite number"):
         qjax.train(kernel, 2 * X[:, :1], Y, key=KEY, steps=2)
 
 

@@ -25,7 +25,7 @@ from qjax import qaoa
 from qjax._checks import check_choice, check_finite
 from qjax._numerics import matmul
 from qjax.qaoa import as_bits, max_search_bits, tiled_argmax
-from qjax.simulator import quadratic_table
+from qjax.simulator._internal import quadratic_table
 
 from ._coresets import Coreset
 

@@ -20,6 +20,16 @@ def parity(
     """Rows of ±1, labelled by the product of `columns`; a share `flipped` of labels is wrong.
 
     The default is Suzuki et al.'s parity(1,2), which counts columns from 1.
+
+    Args:
+        key: draws the rows.
+        n_rows: how many there are.
+        n_features: how many columns there are.
+        columns: those that decide the label, counted from 0.
+        flipped: the share of labels to turn over.
+
+    Returns:
+        The rows, (n_rows, n_features), and their labels of ±1, (n_rows,).
     """
     shape = check_count("n_rows", n_rows), check_count("n_features", n_features)
     columns = check_wires("columns", columns, n_features)

@@ -10,7 +10,8 @@ from scipy.sparse.linalg import eigsh
 from qjax._checks import check_count, check_wires
 from qjax._numerics import host_generator
 from qjax.circuits import Circuit, Gate, brickwork, pauli_matrix
-from qjax.simulator import States, check_fits, statevector
+from qjax.simulator import States, statevector
+from qjax.simulator._internal import check_fits
 
 _MOST_SITES = 20
 
@@ -22,7 +23,16 @@ def scrambled_states(
 
     The scrambler is the inverse of `brickwork(n_qubits, depth, n_features=0)` at random angles,
     so that ansatz can undo it. `key` fixes it: draw training and test rows in one call.
-    `qubit` defaults to n // 2, as in Suzuki et al.
+
+    Args:
+        key: draws the states and the scrambler.
+        n_rows: the number of states.
+        n_qubits: their width.
+        depth: the scrambler's layers.
+        qubit: the one that decides the label; by default n // 2, as in Suzuki et al.
+
+    Returns:
+        The states, and their labels of ±1, (n_rows,).
     """
     ansatz, random = brickwork(n_qubits, depth, n_features=0), host_generator(key)
     (qubit,) = check_wires("qubit", n_qubits // 2 if qubit is None else qubit, n_qubits)
@@ -49,11 +59,19 @@ def cluster_ising(key: jax.Array, n_rows: int = 80, *, n_qubits: int = 10) -> Ph
 
     The label is 1 in the cluster phase (λ < 1) and -1 in the antiferromagnetic one. The state is
     the lowest in the sector of ΠZ that holds the cluster state, so that no symmetry breaks.
+
+    Args:
+        key: draws λ.
+        n_rows: the number of states.
+        n_qubits: the sites of the ring, from 4 to 20.
+
+    Returns:
+        The `states`, their `labels`, (n_rows,), and their `couplings` λ, (n_rows,).
     """
     if check_count("n_qubits", n_qubits, 4) > _MOST_SITES:
         raise ValueError(
             f"`n_qubits` is {n_qubits}; exact diagonalisation stops at {_MOST_SITES}. For a longer "
-            "chain, pass its reduced states to `States.reduced`."
+            "chain, pass its matrix product states to `States.chains`."
         )
     random = host_generator(key)
     couplings = random.uniform(0, 2, check_count("n_rows", n_rows))

@@ -14,6 +14,14 @@ def rare_clusters(key: Array, n_rows: int = 40_000, *, n_features: int = 512) ->
     """One tight cluster near the origin; the last 50 rows form ten distant clusters of five.
 
     A small uniform sample misses those 50 rows, which is the case that coresets are made for.
+
+    Args:
+        key: draws the rows.
+        n_rows: how many there are.
+        n_features: how many columns there are.
+
+    Returns:
+        The rows, (n_rows, n_features), in float32.
     """
     n_far = _FAR_CLUSTERS * _FAR_CLUSTER_ROWS
     check_count("n_rows", n_rows, minimum=n_far + 1)

@@ -1,11 +1,13 @@
 """A trained circuit as a map from a table's rows to quantum features."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from qjax.kernels import NAN_FEATURES, FidelityKernel, Kernel, embed_on_host
+from qjax.kernels import Kernel
+from qjax.kernels._internal import NAN_FEATURES, as_weights, compare_on_host, embed_on_host
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +19,7 @@ class Embedding:
     weights: np.ndarray
     columns: np.ndarray  # the table's columns, as the kernel takes them; some may repeat
     history: np.ndarray  # the training alignment at each step
+    feature_order: np.ndarray | None = None  # if not the kernel's own; each stays within its term
 
     @property
     def n_features(self) -> int:
@@ -26,24 +29,33 @@ class Embedding:
     def __call__(self, x: np.ndarray, *, features: bool = False) -> np.ndarray:
         """Weighted features; or, for the fidelity kernel, states unless `features` is set."""
         kernel, params = self.kernel.without_constants(), self.kernel.check_params(self.params)
-        rows = kernel.prepare(x[:, self.columns])
+        rows = kernel.prepare(x := x[:, self.columns])
+        kernel.check_data(params, x)
         embedded = embed_on_host(kernel, params, rows, features=features)
         if not np.isfinite(embedded).all():  # the machines do not check their Gram matrices
             raise ValueError(NAN_FEATURES)
-        if isinstance(kernel, FidelityKernel):
+        if not kernel.embeds_features:
             return embedded
+        if self.feature_order is not None:
+            embedded = embedded[:, self.feature_order]
         factors = np.sqrt(self.weights[kernel.term_of_feature]).astype(embedded.dtype)
         return embedded[:, factors > 0] * factors[factors > 0]
 
     def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Squared, between embedded rows, in float64."""
-        first, second = first.astype(float), second.astype(float)
-        if isinstance(self.kernel, FidelityKernel):
-            kets, bras = (
-                np.dot(part.reshape(len(part), 2, -1).mT, [1, 1j]) for part in (first, second)
-            )
+        if self.kernel.embeds_features:
+            return squared_distances(first.astype(float), second.astype(float))
+        if first.ndim == second.ndim == 2:  # amplitudes, whose overlaps are cheap in float64
+            kets, bras = (part.reshape(len(part), 2, -1).mT @ [1, 1j] for part in (first, second))
             return np.maximum(2 - 2 * abs(kets @ bras.conj().T) ** 2, 0)
-        return squared_distances(first, second)
+        # Many calls pass the same rows twice, or those and then some more.
+        shared = len(second) if np.array_equal(first[: len(second)], second) else 0
+        compare = partial(compare_on_host, self.kernel, weights=as_weights(self.kernel, None))
+        parts = [compare(second, None)] if shared else []
+        if shared < len(first):
+            parts.append(compare(first[shared:], second))
+        values = np.concatenate(parts)
+        return np.maximum(2 - 2 * values.astype(float), 0)
 
     def variance(self, distances: np.ndarray) -> float:
         """The features' total variance, from all pairs' distances; never rounding noise."""

@@ -21,7 +21,7 @@ from qjax._learning import (
 )
 from qjax._numerics import host_generator, next_power_of_two
 from qjax.kernels import Kernel
-from qjax.selection import progress_bar
+from qjax.selection._internal import progress_bar
 
 from ._common import as_kernel, as_key
 from ._embeddings import Embedding

@@ -27,7 +27,8 @@ from ._members import log_probabilities, trend_features
 
 if TYPE_CHECKING:
     from qjax.circuits import Circuit
-    from qjax.kernels import Devices, Kernel
+    from qjax.kernels import Kernel
+    from qjax.kernels._internal import Devices
 
 _DEPTH, _BLOCK = 2, "cz"
 

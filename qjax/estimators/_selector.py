@@ -14,8 +14,9 @@ from qjax._checks import check_choice, check_count
 from qjax._learning import find_units, holds_classes, make_folds, strata_of, targets_of
 from qjax._numerics import host_generator
 from qjax.circuits import Circuit
-from qjax.kernels import Devices, Kernel
-from qjax.selection import select_by_cones, select_by_tests
+from qjax.kernels import Kernel
+from qjax.kernels._internal import Devices
+from qjax.selection._internal import select_by_cones, select_by_tests
 
 from ._common import as_kernel, as_key
 

@@ -10,18 +10,24 @@ import optax
 from jax import Array
 
 from qjax._numerics import as_working, next_power_of_two
-from qjax.kernels import Devices, Kernel, aligned_matrix, as_targets, squared_distances
-from qjax.selection import (
+from qjax.kernels import Kernel
+from qjax.kernels._internal import (
+    Devices,
+    aligned_matrix,
+    as_targets,
+    centred_targets,
+    padded_problem,
+    squared_distances,
+)
+from qjax.selection import Fit, prune, train
+from qjax.selection._internal import (
     Descent,
-    Fit,
     Run,
     assess,
     descend,
-    prune,
-    screen,
+    seating_order,
     start_params,
     terms_to_keep,
-    train,
 )
 
 from ._embeddings import Embedding
@@ -56,7 +62,7 @@ class Trainer:
         """An untrained one, smooth ones at several stopping points, and a sparse, sharp one."""
         learnable = not (targets == targets[0]).all()
         seat = learnable and self.steps and not self.own_circuit
-        untrained = self._untrained(screen(x, targets).order if seat else np.arange(len(x.T)), key)
+        untrained = self._untrained(seating_order(x, targets) if seat else np.arange(len(x.T)), key)
         stops = sorted({self.steps // 10, 3 * self.steps // 10, self.steps} - {0})
         if not stops:
             return [untrained]
@@ -93,10 +99,15 @@ class Trainer:
         run = Run.begin(descent, start, (embedding.weights, np.array(recipe.gamma)), key)
         rate = as_working(recipe.learning_rate)
         run = run._replace(state=optax.tree.set(run.state, learning_rate=rate))
-        data = self.kernel.prepare(x), as_targets(_widened(targets), len(x), centered=True)
+        rows, present = self.kernel.prepare(x), None
+        wide = as_targets(_widened(targets), len(x), centered=True)
+        if not batch_size:
+            rows, wide, present = padded_problem(self.kernel, rows, wide)
         snapshots = []
         for stop in stops:
-            (run,), (losses,) = descend(descent, [run], *data, stop - len(embedding.history))
+            (run,), (losses,) = descend(
+                descent, [run], rows, wide, stop - len(embedding.history), present=present
+            )
             history = np.concatenate([embedding.history, -losses])
             snapshots.append(embedding := replace(embedding, params=run.params, history=history))
         return snapshots
@@ -121,14 +132,15 @@ class _GaussianMisalignment:
     kernel: Kernel
 
     def __call__(
-        self, params: Any, held: tuple[Array, Array], rows: Array, targets: Array
+        self, params: Any, held: tuple[Array, Array], rows: Array, targets: Array, present: Array
     ) -> Array:
         kernel, (weights, gamma) = self.kernel.without_constants(), held
         embedded = kernel.embed(params, rows)
-        distances = squared_distances(kernel, embedded, embedded, weights)
+        distances = squared_distances(kernel, embedded, None, weights)
+        mean = jnp.sum(distances * present[:, None] * present[None]) / present.sum() ** 2
         # Centring removes the 1 that `expm1` leaves out, which would swamp a wide Gaussian.
-        matrix = jnp.expm1(-gamma * distances / (distances.mean() + 1e-12))
-        return -aligned_matrix(matrix, targets - targets.mean(axis=0, keepdims=True), True)
+        matrix = jnp.expm1(-gamma * distances / (mean + 1e-12))
+        return -aligned_matrix(matrix, centred_targets(targets, present), present, True)
 
 
 def thinned(embedding: Embedding, x: np.ndarray, targets: np.ndarray, share: float) -> Embedding:

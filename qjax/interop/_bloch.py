@@ -7,8 +7,10 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import ParameterVector
 
 from qjax.circuits import Circuit, Cone, Params, light_cone, subcircuit
-from qjax.kernels import ProjectedKernel, bloch_qubits
-from qjax.simulator import States, check_table
+from qjax.kernels import ProjectedKernel
+from qjax.kernels._internal import bloch_qubits
+from qjax.simulator import States
+from qjax.simulator._internal import check_table
 
 from ._binding import gate_angles, parameter_values
 from ._cost import Cost

@@ -5,6 +5,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from qjax._checks import as_real, is_traced
 from qjax._numerics import as_working
@@ -12,12 +13,20 @@ from qjax._numerics import as_working
 from ._base import Kernel
 
 
-def encode_labels(labels: Any) -> np.ndarray:
+def encode_labels(labels: ArrayLike) -> np.ndarray:
     """Class labels of any type as targets: -1 and 1 for two classes, one-hot columns for more.
+
+    Args:
+        labels: (N,) numbers, text or booleans.
+
+    Returns:
+        (N,) for two classes, or (N, classes). The classes are in sorted order.
 
     >>> qjax.encode_labels(["no", "yes", "no"])
     array([-1.,  1., -1.])
     """
+    if sum(size > 1 for size in np.shape(labels)) > 1:
+        raise ValueError(f"`labels` must hold one label a row, got shape {np.shape(labels)}.")
     classes, codes = np.unique(np.asarray(labels).ravel(), return_inverse=True)
     if (classes != classes).any():
         raise ValueError("`labels` holds NaN.")
@@ -44,6 +53,12 @@ def as_targets(y: Any, n_rows: int, centered: bool) -> Array:
         values = values - values.mean(axis=0, keepdims=True)
     largest = abs(values).max()
     return as_working(values / library.where(largest > 0, largest, 1))
+
+
+def centred_targets(targets: Array, present: Array) -> Array:
+    """Less the mean of the rows that are `present`. The others stay 0."""
+    targets = (targets - targets[:1]) * present[:, None]  # so that equal targets give exactly 0
+    return (targets - targets.sum(axis=0, keepdims=True) / present.sum()) * present[:, None]
 
 
 def _holds_text(values: np.ndarray) -> bool:

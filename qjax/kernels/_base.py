@@ -13,10 +13,10 @@ import numpy as np
 from jax import Array
 
 from qjax._checks import check_finite, check_type
-from qjax._numerics import as_working, matmul
+from qjax._numerics import as_working, einsum, matmul
 from qjax._static import Static
 from qjax.circuits import Cone
-from qjax.simulator import as_table
+from qjax.simulator._internal import Cost, as_table, count_rows
 
 
 class Kernel(Static, ABC):
@@ -42,6 +42,9 @@ class Kernel(Static, ABC):
         def term_sizes(self) -> Sequence[int]: ...
 
     rounding_scale = 0.0  # the size of the numbers that a small feature is a difference of
+    # Whether `compare` is the inner product of what `embed` gives. If not, the kernel has only
+    # overlaps, and everything about it is computed from Gram matrices.
+    embeds_features = True
 
     @abstractmethod
     def init(self, key: Array) -> Any:
@@ -73,9 +76,20 @@ class Kernel(Static, ABC):
             check_finite("params", leaf)
         return params
 
-    def cost(self, rows: Any) -> int:
-        """About how many numbers a gradient keeps for each sample."""
-        return sum(self.term_sizes)
+    def check_data(self, params: Any, x: Any, name: str = "x") -> None:
+        """Refuse data that pass `prepare`, but on which these parameters give no right answer."""
+
+    def for_rows(self, *rows: Any) -> Kernel:
+        """The kernel that does the work on these prepared rows."""
+        return self
+
+    def cost(self, rows: Any) -> Cost:
+        """Of `embed`."""
+        return Cost.of_floats(sum(self.term_sizes))
+
+    def embedded_shape(self, rows: Any) -> tuple[int, ...]:
+        """Of one row of `embed`."""
+        return (sum(self.term_sizes),)
 
     def embed(self, params: Any, rows: Any) -> Array:
         """What `compare` reads, one row a sample."""
@@ -83,14 +97,24 @@ class Kernel(Static, ABC):
         expected = (count_rows(rows), sum(self.term_sizes))
         if features.shape != expected or jnp.iscomplexobj(features):
             raise ValueError(
-                f"`feature_map` must return real numbers of shape {expected}, by `term_sizes`; "
-                f"got {features.dtype} of shape {features.shape}."
+                f"`feature_map` must return real numbers of shape (rows, {expected[1]}), by "
+                f"`term_sizes`; for {expected[0]} rows it gave {features.dtype} of shape "
+                f"{features.shape}."
             )
         return as_working(features)
 
-    def compare(self, first: Array, second: Array, weights: Array) -> Array:
-        """The kernel's value for two embedded samples."""
-        return matmul(first * weights[self.term_of_feature], second)
+    def compare(self, first: Array, second: Array | None, weights: Array) -> Array:
+        """The Gram matrix of embedded samples. `second` defaults to `first`."""
+        scaled = first * weights[self.term_of_feature][None]
+        return einsum("nd,md->nm", scaled, first if second is None else second)
+
+    def compare_selves(self, embedded: Array, weights: Array) -> Array:
+        """The diagonal of `compare(embedded, None, weights)`."""
+        return matmul(embedded**2, weights[self.term_of_feature])
+
+    def independent_grams(self, embedded: Array, weights: Array) -> tuple[Array, Array] | None:
+        """For a kernel that is only estimated: two Gram matrices whose errors are independent."""
+        return None
 
     def subset(self, terms: Sequence[int]) -> Kernel:
         """The kernel of some terms, which takes the same parameters and data."""
@@ -123,8 +147,12 @@ def check_kernel(kernel: Any) -> None:
     check_type("kernel", kernel, Kernel, "qjax.ProjectedKernel(circuit)")
 
 
-def count_rows(rows: Any) -> int:
-    return len(jax.tree.leaves(rows)[0])
+def checked_inputs(kernel: Kernel, params: Any, x: Any, name: str = "x") -> tuple[Any, Any]:
+    """The parameters and the prepared rows, if the kernel can take them."""
+    check_kernel(kernel)
+    rows, params = kernel.prepare(x, name), kernel.check_params(params)
+    kernel.check_data(params, x, name)
+    return params, rows
 
 
 def take_rows(rows: Any, index: Any) -> Any:

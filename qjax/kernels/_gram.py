@@ -1,110 +1,203 @@
 """Features and Gram matrices. Each sample is simulated once, however many pairs it is in."""
 
+from itertools import product
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
-from qjax.simulator import check_fits, on_cpu
+from qjax._checks import as_real, is_traced
+from qjax._programs import pad_rows, padded_count, program, unpadded
+from qjax._progress import progress_bar
+from qjax.simulator import States
+from qjax.simulator._internal import check_fits, on_cpu, on_padded_rows, pair_cost
 
 from ._arguments import as_weights
-from ._base import Kernel, check_kernel, count_rows, take_rows
-from ._quantum import FidelityKernel
+from ._base import Kernel, checked_inputs, count_rows, take_rows
 
 _FLOATS_IN_A_CHUNK = 1 << 27
+# Longer work runs in pieces from the host, with a progress bar, and can be interrupted.
+_LONG_SECONDS = 10.0
+_SECONDS_IN_A_PIECE = 2.0
 
 
-def features(kernel: Kernel, params: Any, x: Any) -> Array:
-    """(N, D): each term's features in turn, unweighted; `kernel.term_sizes` gives the split."""
-    check_kernel(kernel)
-    return _features(kernel, kernel.check_params(params), kernel.prepare(x))
+def features(kernel: Kernel, params: Any, x: ArrayLike | States) -> Array:
+    """Each term's features in turn, unweighted.
+
+    Args:
+        kernel: any kernel.
+        params: its parameters, as from `kernel.init(key)`.
+        x: (N, columns), or `States`.
+
+    Returns:
+        (N, D), where `kernel.term_sizes` gives the split of D.
+    """
+    params, rows = checked_inputs(kernel, params, x)
+    cost = kernel.cost(rows)
+    if not is_traced(params, rows) and _is_long(count_rows(rows) * cost.seconds):
+        return jax.device_put(embed_on_host(kernel, params, rows, features=True))
+    return on_padded_rows(lambda rows: _features(kernel, params, rows), params, rows, cost)
 
 
-@jax.jit
+def _is_long(seconds: float) -> bool:
+    return seconds > _LONG_SECONDS * (1 if on_cpu() else 100)
+
+
+@program()
 def _features(kernel: Kernel, params: Any, rows: Any) -> Array:
     return Kernel.embed(kernel, params, rows)
+
+
+@program()
+def _embed(kernel: Kernel, params: Any, rows: Any) -> Array:
+    return kernel.embed(params, rows)
 
 
 def embed_on_host(
     kernel: Kernel, params: Any, rows: Any, *, features: bool = False, keep: Any = slice(None)
 ) -> np.ndarray:
     """The columns `keep` of `kernel.embed`, or of the `features`. Row counts share one program."""
-    embed = _features if features and isinstance(kernel, FidelityKernel) else _embed
-    size = max(min(256 if on_cpu() else 4096, _FLOATS_IN_A_CHUNK // kernel.cost(rows)), 1)
-    rows, n_rows = jax.device_get(rows), count_rows(rows)
-    result = np.empty(0)
-    for start in range(0, n_rows, size):
-        index = np.minimum(np.arange(start, start + size), n_rows - 1)
-        chunk = np.asarray(embed(kernel, params, take_rows(rows, index)))[:, keep]
-        result = result if start else np.empty((n_rows, chunk.shape[1]), chunk.dtype)
-        result[start : start + size] = chunk[: n_rows - start]
+    embed = _features if features and not kernel.embeds_features else _embed
+    cost, n_rows = kernel.cost(rows), count_rows(rows)
+    most = min(_FLOATS_IN_A_CHUNK // cost.floats, max(int(_SECONDS_IN_A_PIECE / cost.seconds), 16))
+    size = max(min(256, most) if on_cpu() else min(4096, _FLOATS_IN_A_CHUNK // cost.floats), 1)
+    rows, result = jax.device_get(rows), np.empty(0)
+    with progress_bar(_is_long(n_rows * cost.seconds), n_rows, "rows") as bar:
+        for start in range(0, n_rows, size):
+            index = np.minimum(np.arange(start, start + size), n_rows - 1)
+            chunk = np.asarray(embed(kernel, params, take_rows(rows, index)))[
+                : n_rows - start, keep
+            ]
+            result = result if start else np.empty((n_rows, *chunk.shape[1:]), chunk.dtype)
+            result[start : start + size] = chunk
+            bar.update(len(chunk))
     return result
 
 
-@jax.jit
-def _embed(kernel: Kernel, params: Any, rows: Any) -> Array:
-    return kernel.embed(params, rows)
+def gram(
+    kernel: Kernel,
+    params: Any,
+    x: ArrayLike | States,
+    x2: ArrayLike | States | None = None,
+    *,
+    weights: ArrayLike | None = None,
+) -> Array:
+    """Kernel values between two sets of rows. On shadows they are unbiased, on the diagonal too.
 
+    Args:
+        kernel: any kernel.
+        params: its parameters, as from `kernel.init(key)`.
+        x: (N, columns), or `States`.
+        x2: (M, columns), or `States`. The default is `x`.
+        weights: (terms,), by default uniform and summing to 1.
 
-def gram(kernel: Kernel, params: Any, x: Any, x2: Any = None, *, weights: Any = None) -> Array:
-    """Kernel values between the rows of `x` and of `x2`, which defaults to `x`.
-
-    `weights`, one for each term, default to uniform and sum to 1.
+    Returns:
+        The matrix, (N, M).
 
     >>> kernel = qjax.ProjectedKernel(qjax.brickwork(n_qubits=4, depth=2))
     >>> qjax.gram(kernel, kernel.init(jax.random.key(0)), np.eye(4), np.ones((3, 4))).shape
     (4, 3)
     """
-    return _gram(kernel, *_checked(kernel, params, x, x2, weights))
+    return _matrix(kernel, params, x, x2, weights, None)
 
 
 def gaussian_gram(
-    kernel: Kernel, params: Any, x: Any, x2: Any = None, *, weights: Any = None, gamma: Any = 1.0
+    kernel: Kernel,
+    params: Any,
+    x: ArrayLike | States,
+    x2: ArrayLike | States | None = None,
+    *,
+    weights: ArrayLike | None = None,
+    gamma: ArrayLike = 1.0,
 ) -> Array:
-    """exp(-γ Σ λ ‖φ - φ′‖²) over the terms' features φ: for the PQK, Huang et al.'s kernel."""
-    return _gaussian_gram(kernel, *_checked(kernel, params, x, x2, weights), gamma)
+    """exp(-γ Σ λ ‖φ - φ′‖²) over the terms' features φ: for the PQK, Huang et al.'s kernel.
+
+    The arguments and the result are those of `gram`, and `gamma` is γ.
+    """
+    gamma = as_real("gamma", gamma)
+    if gamma.ndim or not (is_traced(gamma) or gamma >= 0):
+        raise ValueError(f"`gamma` must be one number of at least 0, got {gamma}.")
+    return _matrix(kernel, params, x, x2, weights, gamma)
 
 
-def _checked(kernel: Kernel, params: Any, x: Any, x2: Any, weights: Any) -> tuple:
-    check_kernel(kernel)
-    rows, rows2 = kernel.prepare(x), None if x2 is None else kernel.prepare(x2, "x2")
-    shape = count_rows(rows), count_rows(rows if x2 is None else rows2)
+def _matrix(kernel: Kernel, params: Any, x: Any, x2: Any, weights: Any, gamma: Any) -> Array:
+    params, rows = checked_inputs(kernel, params, x)
+    sides = [rows] if x2 is None or x2 is x else [rows, checked_inputs(kernel, params, x2, "x2")[1]]
+    kernel, weights = kernel.for_rows(*sides), as_weights(kernel, weights)
+    shape = count_rows(sides[0]), count_rows(sides[-1])
     check_fits(2 * shape[0] * shape[1], f"A Gram matrix of shape {shape}", "Use fewer rows.")
-    return kernel.check_params(params), rows, rows2, as_weights(kernel, weights)
+    if is_traced(params, sides, weights, gamma):
+        return _embed_and_compare(kernel, params, sides, weights, gamma)
+    seconds = kernel.cost(rows).seconds + max(shape) * _seconds_per_pair(
+        kernel.embedded_shape(rows)
+    )
+    if _is_long(max(shape) * seconds):
+        first, *second = (embed_on_host(kernel, params, side) for side in sides)
+        return jax.device_put(
+            compare_on_host(kernel, first, second[0] if second else None, weights, gamma)
+        )
+    padded = [pad_rows(side, padded_count(count_rows(side), seconds)) for side in sides]
+    return unpadded(_embed_and_compare(kernel, params, padded, weights, gamma), *shape)
 
 
-def _embed_both(kernel: Kernel, params: Any, rows: Any, rows2: Any) -> tuple[Array, Array]:
-    first = kernel.embed(params, rows)
-    return first, first if rows2 is None else kernel.embed(params, rows2)
+def _seconds_per_pair(shape: tuple[int, ...]) -> float:
+    return pair_cost(shape).seconds + 1e-9  # the latter, to write the value out
 
 
-def compare_all(kernel: Kernel, first: Array, second: Array, weights: Array) -> Array:
-    if first is second and isinstance(kernel, FidelityKernel):
-        return kernel.compare_within(first, weights)
-    one_to_all = jax.vmap(kernel.compare, (None, 0, None))
-    return jax.vmap(one_to_all, (0, None, None))(first, second, weights)
-
-
-def squared_distances(kernel: Kernel, first: Array, second: Array, weights: Array) -> Array:
-    """Σ λ ‖φ - φ′‖² between embedded samples."""
-    if not isinstance(kernel, FidelityKernel):
-        centre = second.mean(axis=0, keepdims=True)  # keeps close samples from cancelling
-        first, second = first - centre, second - centre
-    norms = jax.vmap(lambda row: kernel.compare(row, row, weights))
-    across = compare_all(kernel, first, second, weights)
-    return jnp.maximum(norms(first)[:, None] + norms(second)[None] - 2 * across, 0)
-
-
-@jax.jit
-def _gram(kernel: Kernel, params: Any, rows: Any, rows2: Any, weights: Array) -> Array:
-    return compare_all(kernel, *_embed_both(kernel, params, rows, rows2), weights)
-
-
-@jax.jit
-def _gaussian_gram(
-    kernel: Kernel, params: Any, rows: Any, rows2: Any, weights: Array, gamma: Array
+@program()
+def _embed_and_compare(
+    kernel: Kernel, params: Any, sides: list, weights: Array, gamma: Any
 ) -> Array:
-    embedded = _embed_both(kernel, params, rows, rows2)
-    return jnp.exp(-gamma * squared_distances(kernel, *embedded, weights))
+    first, second, *_ = *(kernel.embed(params, side) for side in sides), None
+    return _compare(kernel, first, second, weights, gamma)
+
+
+@program()
+def _compare(
+    kernel: Kernel, first: Array, second: Array | None, weights: Array, gamma: Any
+) -> Array:
+    if gamma is None:
+        return kernel.compare(first, second, weights)
+    return jnp.exp(-gamma * squared_distances(kernel, first, second, weights))
+
+
+def compare_on_host(
+    kernel: Kernel, first: np.ndarray, second: np.ndarray | None, weights: Array, gamma: Any = None
+) -> np.ndarray:
+    """The Gram matrix of embedded rows, or its Gaussian form, in square blocks of one size."""
+    other, seconds = first if second is None else second, _seconds_per_pair(first.shape[1:])
+    most = max(int((_SECONDS_IN_A_PIECE / seconds) ** 0.5), 16)
+    largest = max(len(first), len(other))
+    n_blocks = -(-largest // min(most, 4096))
+    size = padded_count(-(-largest // n_blocks), seconds * most)
+    starts = product(range(0, len(first), size), range(0, len(other), size))
+    corners = [(row, column) for row, column in starts if second is not None or row <= column]
+    matrix = np.empty((len(first), len(other)), weights.dtype)
+    with progress_bar(_is_long(matrix.size * seconds), len(corners), "blocks") as bar:
+        for row, column in corners:
+            rows, columns = slice(row, row + size), slice(column, column + size)
+            within = second is None and row == column
+            left, right = pad_rows((first[rows], None if within else other[columns]), size)
+            block = np.asarray(_compare(kernel, left, right, weights, gamma))
+            matrix[rows, columns] = block[: len(first) - row, : len(other) - column]
+            if second is None and not within:
+                matrix[columns, rows] = matrix[rows, columns].T
+            bar.update()
+    return matrix
+
+
+def squared_distances(kernel: Kernel, first: Array, second: Array | None, weights: Array) -> Array:
+    """Σ λ ‖φ - φ′‖² between embedded samples. `second` defaults to `first`."""
+    if kernel.embeds_features:
+        centre = first.mean(axis=0, keepdims=True)  # keeps close samples from cancelling
+        first, second = first - centre, None if second is None else second - centre
+    norms = [
+        kernel.compare_selves(side, weights)
+        for side in (first, first if second is None else second)
+    ]
+    return jnp.maximum(
+        norms[0][:, None] + norms[1][None] - 2 * kernel.compare(first, second, weights), 0
+    )

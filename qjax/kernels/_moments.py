@@ -9,7 +9,7 @@ from jax import Array
 from jax.sharding import Mesh
 
 from qjax._numerics import column_products, real_dtype
-from qjax.simulator import check_fits, device_bytes, on_cpu, split_rows
+from qjax.simulator._internal import check_fits, device_bytes, on_cpu, split_rows
 
 from ._base import Kernel, count_rows, take_rows
 from ._sharding import on_each_device
@@ -24,13 +24,19 @@ class Moments(NamedTuple):
 
 
 def moments(
-    kernel: Kernel, params: Any, rows: Any, targets: Array, centered: bool, mesh: Mesh | None
+    kernel: Kernel,
+    params: Any,
+    rows: Any,
+    targets: Array,
+    present: Array,
+    centered: bool,
+    mesh: Mesh | None,
 ) -> Moments:
-    """`rows` may end in padding, past the length of `targets`."""
+    """`present` and `targets` are 0 on padding. `rows` may end in more of it, past their length."""
     n_rows, size = len(targets), sum(kernel.term_sizes)
     check_fits(4 * size**2, f"The covariance of {size} features", "Lower the depth or the rows.")
-    # A column of ones gives the features' mean, and is 0 on padding.
-    extra = jnp.column_stack([targets, jnp.ones(n_rows, targets.dtype)])
+    # The last column gives the features' mean.
+    extra = jnp.column_stack([targets, present])
     extra = jnp.pad(extra, [(0, count_rows(rows) - n_rows), (0, 0)])
     chunk = max(_chunk_bytes() // (size * real_dtype().itemsize), 1)
     shift = jnp.zeros((1, size), targets.dtype)
@@ -48,7 +54,7 @@ def moments(
             return _streamed_products(kernel, chunk, *shared, *local)[None]
 
         total = on_each_device(total_of, mesh)((params, shift), (rows, extra)).sum(axis=0)
-    total = total / n_rows
+    total = total / present.sum()
     covariance, mean = total[:size, :size], total[:size, -1:]
     if centered:
         covariance = covariance - mean * mean.T

@@ -12,12 +12,13 @@ from jax import Array
 
 from qjax._checks import as_real, is_traced
 from qjax._numerics import as_working
-from qjax.circuits import Circuit, Cone, Params
-from qjax.simulator import Plan, Rows, noisy_plan, subsystem_cones
+from qjax.circuits import Circuit, Cone, Params, light_cone
+from qjax.simulator._internal import Route, Rows, expectation_route, subsystem_cones
 
-from ._quantum import CircuitKernel, ProjectedKernel
+from ._circuit import CircuitKernel
+from ._projected import ProjectedKernel
 
-_RATES = ("depolarizing", "damping")
+NOISE_RATES = ("depolarizing", "damping")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +26,15 @@ class NoisyProjectedKernel(ProjectedKernel):
     """After every gate, each of its wires is depolarised and then damped towards |0>.
 
     The rates are those of PennyLane's `DepolarizingChannel` and `AmplitudeDamping`. Put
-    "depolarizing" or "damping" in `params` to override one, and to differentiate by it.
+    "depolarizing" or "damping" in `params` to override one, and to differentiate by it. Training
+    holds both.
+
+    Args:
+        circuit: a circuit that reads classical data.
+        subsystems: as in `ProjectedKernel`.
+        depolarizing: the probability of an X, Y or Z error.
+        damping: the probability that |1> decays.
+        identity: as in `ProjectedKernel`.
 
     >>> flip = qjax.Circuit(1, [qjax.Gate("rx", 0, qjax.column(0))])
     >>> qjax.features(qjax.NoisyProjectedKernel(flip, damping=0.25), {}, [[np.pi]])[0, 3] * 2**0.5
@@ -45,31 +54,34 @@ class NoisyProjectedKernel(ProjectedKernel):
         identity: bool = True,
     ) -> None:
         super().__init__(circuit, subsystems, identity=identity)
-        for name, rate in zip(_RATES, (depolarizing, damping), strict=True):
+        for name, rate in zip(NOISE_RATES, (depolarizing, damping), strict=True):
             vars(self)[name] = float(_checked_rate(name, rate))
 
     @cached_property
     def cones(self) -> tuple[Cone, ...]:
-        return subsystem_cones(self.circuit, self.subsystems, noisy=True)
+        return subsystem_cones(self.circuit, self.subsystems, True)
 
-    @cached_property
-    def plan(self) -> Plan:
-        return noisy_plan(self.circuit, self.subsystems)
+    def cone(self, term: int) -> Cone:
+        return light_cone(self.circuit, self.subsystems[term], noisy=True)
+
+    def route(self, n_rows: int) -> Route:
+        route = expectation_route(self.circuit, self.subsystems, n_rows, noisy=True)
+        return route if self.identity else route.without_identity()
 
     def prepare(self, x: Any, name: str = "x") -> Rows:
         return CircuitKernel.prepare(self, x, name)
 
     def check_params(self, params: Params) -> Params:
-        checked = super().check_params(params)
-        rates = {name: _checked_rate(name, params[name]) for name in _RATES if name in params}
+        checked = self.circuit.check_params(params, also=NOISE_RATES)
+        rates = {name: _checked_rate(name, params[name]) for name in NOISE_RATES if name in params}
         return {**checked, **{name: as_working(rate) for name, rate in rates.items()}}
 
     def feature_map(self, params: Params, x: Any) -> Array:
-        depolarizing, damping = (params.get(name, getattr(self, name)) for name in _RATES)
+        depolarizing, damping = (params.get(name, getattr(self, name)) for name in NOISE_RATES)
         shrink = 1 - 4 * depolarizing / 3
         across, along = shrink * jnp.sqrt(1 - damping), shrink * (1 - damping)
         channel = jnp.diag(jnp.array([1, across, across, along])).at[3, 0].set(damping)
-        words = self.plan.run({**params, "channel": as_working(channel)}, x, int(not self.identity))
+        words = self.route(len(x)).run({**params, "channel": as_working(channel)}, x)
         return words * self.normalisation.astype(words.dtype)
 
 

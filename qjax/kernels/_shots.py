@@ -6,14 +6,17 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from qjax._checks import as_real, check_count, check_key
 from qjax._numerics import as_working, einsum, matmul
+from qjax.circuits import Params
+from qjax.simulator import States
 
 from ._arguments import as_weights
 from ._base import Kernel
 from ._gram import features
-from ._quantum import ProjectedKernel
+from ._projected import ProjectedKernel
 
 
 def bloch_qubits(kernel: Kernel) -> list[int]:
@@ -29,11 +32,21 @@ def bloch_qubits(kernel: Kernel) -> list[int]:
 
 
 def sample_bloch_vectors(
-    kernel: ProjectedKernel, params: Any, x: Any, *, key: Array, shots: int = 1024
+    kernel: ProjectedKernel, params: Params, x: ArrayLike | States, *, key: Array, shots: int = 1024
 ) -> Array:
-    """(N, terms, 3): each term's X, Y and Z, each the mean of `shots` simulated outcomes.
+    """Each term's Bloch vector, from finitely many simulated shots.
 
     Qubits are drawn independently, although on a device they share shots.
+
+    Args:
+        kernel: a projected kernel whose terms are single qubits.
+        params: its parameters.
+        x: (N, columns), or `States`.
+        key: draws the outcomes.
+        shots: the outcomes for each of X, Y and Z.
+
+    Returns:
+        Their means, (N, terms, 3).
     """
     check_key(key)
     n_terms, shots = len(bloch_qubits(kernel)), check_count("shots", shots)
@@ -45,17 +58,26 @@ def sample_bloch_vectors(
 
 def bloch_gram(
     kernel: ProjectedKernel,
-    vectors: Any,
-    vectors2: Any = None,
+    vectors: ArrayLike,
+    vectors2: ArrayLike | None = None,
     *,
     shots: int,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
     repair: bool = False,
 ) -> Array:
     """An unbiased estimate of `qjax.gram`, from Bloch vectors that took `shots` shots an axis.
 
-    A training Gram (no `vectors2`) can then have negative eigenvalues; `repair` sets them to 0,
-    at the price of some bias. A cross Gram is never repaired.
+    Args:
+        kernel: a projected kernel whose terms are single qubits.
+        vectors: (N, terms, 3).
+        vectors2: (M, terms, 3), from other shots. The default is `vectors`.
+        shots: how many outcomes each number is the mean of.
+        weights: (terms,), by default uniform.
+        repair: sets a training Gram's negative eigenvalues to 0, at the price of some bias. A
+            cross Gram is never repaired.
+
+    Returns:
+        The matrix, (N, M).
 
     >>> kernel = qjax.ProjectedKernel(qjax.brickwork(n_qubits=4, depth=2))
     >>> params, key = kernel.init(jax.random.key(0)), jax.random.key(1)

@@ -1,17 +1,23 @@
 """How the terms of a kernel overlap with the target and with each other."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
 from jax.sharding import Mesh
+from jax.typing import ArrayLike
 
-from ._alignment import aligned, centred_features, target_norm
+from qjax._numerics import as_working
+from qjax._programs import program
+from qjax.simulator import States
+
+from ._alignment import aligned, centred_features, padded_problem
 from ._arguments import as_targets, as_weights
-from ._base import Kernel, check_kernel, count_rows
+from ._base import Kernel, checked_inputs, count_rows
+from ._gram import embed_on_host
 from ._moments import moments
+from ._shadows import ShadowEstimates
 from ._sharding import on_each_device, replicated
 
 NAN_FEATURES = "The features hold NaN. Is every angle expression defined on the data?"
@@ -39,13 +45,12 @@ class Overlaps(NamedTuple):
 
 
 def term_alignments(
-    kernel: Kernel, params: Any, x: Any, y: Any, *, centered: bool = True
+    kernel: Kernel, params: Any, x: ArrayLike | States, y: ArrayLike, *, centered: bool = True
 ) -> np.ndarray:
-    """The alignment of each term alone."""
-    check_kernel(kernel)
-    rows = kernel.prepare(x)
+    """The alignment of each term alone, as (terms,). The arguments are those of `alignment`."""
+    params, rows = checked_inputs(kernel, params, x)
     targets = as_targets(y, count_rows(rows), centered)
-    return overlaps(kernel, kernel.check_params(params), rows, targets, centered).term_alignments()
+    return overlaps(kernel, params, rows, targets, centered).term_alignments()
 
 
 def overlaps(
@@ -61,36 +66,47 @@ def overlaps(
 def _overlaps(
     kernel: Kernel, params: Any, rows: Any, targets: Array, centered: bool, mesh: Mesh | None
 ) -> Overlaps:
+    n_rows, given = len(targets), np.asarray(targets, float)
+    target_norm = np.linalg.norm(given.T @ given) / n_rows
+    kernel = kernel.without_constants() if centered else kernel
+    if isinstance(estimates := kernel.for_rows(rows), ShadowEstimates):
+        embedded = embed_on_host(estimates, params, rows)[:n_rows].astype(float)
+        with_target, between = estimates.term_overlaps(embedded, given, centered)
+        live = estimates.above_shot_noise(embedded, between) * (with_target > 0)
+        return Overlaps(live * with_target / target_norm, between * live * live[:, None])
+    present = as_working(np.ones(n_rows))
+    if mesh is None:
+        rows, targets, present = padded_problem(kernel, rows, targets)
     if kernel.n_terms == 1:
-        value = aligned(kernel, params, rows, targets, as_weights(kernel, None), centered, mesh)
+        weights = as_weights(kernel, None)
+        value = aligned(kernel, params, rows, targets, present, weights, centered, mesh)
         return Overlaps(np.array([float(value)]), np.ones((1, 1)))
-    kernel, n_rows = kernel.without_constants() if centered else kernel, len(targets)
     size, starts = sum(kernel.term_sizes), np.cumsum([0, *kernel.term_sizes[:-1]])
-    pairing_rows = 4 * n_rows * (size + kernel.n_terms**2)
-    if size**2 <= pairing_rows and size <= max(n_rows, _MOST_FEATURES_IN_A_COVARIANCE):
+    pairing_rows = 4 * len(targets) * (size + kernel.n_terms**2)
+    if size**2 <= pairing_rows and size <= max(len(targets), _MOST_FEATURES_IN_A_COVARIANCE):
         covariance, cross, live = jax.device_get(
-            _moments(kernel, params, rows, targets, centered, mesh)
+            _moments(kernel, params, rows, targets, present, centered, mesh)
         )
         squares = np.square(covariance * live * live[:, None], dtype=float)
         between = np.add.reduceat(np.add.reduceat(squares, starts, axis=1), starts, axis=0)
         cross = cross.astype(float) * live[:, None]
     else:
-        features = np.array(_live_features(kernel, params, rows, n_rows, centered, mesh), float)
+        features = np.array(_live_features(kernel, params, rows, centered, mesh), float)[:n_rows]
         features -= features.mean(axis=0) * centered
         between = _overlaps_of_grams(np.split(features, starts[1:], axis=1))
-        cross = features.T @ np.asarray(targets) / n_rows
-    with_target = np.add.reduceat(np.sum(cross**2, axis=1), starts) / float(target_norm(targets))
+        cross = features.T @ given / n_rows
+    with_target = np.add.reduceat(np.sum(cross**2, axis=1), starts) / target_norm
     return Overlaps(with_target, between)
 
 
-_moments = jax.jit(moments, static_argnums=(4, 5))
+_moments = program(static_argnums=(5, 6))(moments)
 
 
-@partial(jax.jit, static_argnums=(3, 4, 5))
+@program(static_argnums=(3, 4))
 def _live_features(
-    kernel: Kernel, params: Any, rows: Any, n_rows: int, centered: bool, mesh: Mesh | None
+    kernel: Kernel, params: Any, rows: Any, centered: bool, mesh: Mesh | None
 ) -> Array:
-    features = on_each_device(kernel.embed, mesh)(params, rows)[:n_rows]
+    features = on_each_device(kernel.embed, mesh)(params, rows)
     features, live = centred_features(kernel, features, centered)
     return replicated(features * live[None], mesh)
 

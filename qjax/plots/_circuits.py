@@ -9,7 +9,8 @@ from matplotlib.patches import Patch, Rectangle
 
 from qjax.circuits import Circuit, Cone, check_circuit
 from qjax.kernels import CircuitKernel
-from qjax.selection import Fit, check_fit
+from qjax.selection import Fit
+from qjax.selection._internal import check_fit
 
 from ._canvas import as_written, canvas
 

@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from qjax._checks import as_real, check_count
-from qjax.selection import Fit, check_fit
+from qjax.selection import Fit
+from qjax.selection._internal import check_fit
 
 from ._canvas import as_written, canvas, new_figure
 

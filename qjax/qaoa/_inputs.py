@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from qjax._checks import as_real, is_traced
 from qjax._numerics import as_working
-from qjax.simulator import index_bits
+from qjax.simulator._internal import index_bits
 
 Floats = np.ndarray | Array
 

@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from qjax.circuits import Circuit, parameter
-from qjax.simulator import pauli_expectations
+from qjax.simulator._internal import pauli_expectations
 
 from ._circuits import layered_circuit
 from ._mixers import Mixer

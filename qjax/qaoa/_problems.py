@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from qjax._checks import check_count, check_type, is_traced
 from qjax._numerics import matmul, real_dtype
-from qjax.simulator import quadratic_table
+from qjax.simulator._internal import quadratic_table
 
 from ._inputs import Floats, all_halves, as_bits, as_floats, bit_indices
 

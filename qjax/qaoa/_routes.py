@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from qjax._checks import is_traced
-from qjax.simulator import evolve, max_stored_qubits, to_amplitudes, to_probabilities
+from qjax.simulator._internal import evolve, max_stored_qubits, to_amplitudes, to_probabilities
 from qjax.simulator.register import evolve_by_steps, mean_after_layers
 
 from ._depth_one import depth_one_energy

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax.simulator import index_bits, on_cpu
+from qjax.simulator._internal import index_bits, on_cpu
 
 from ._problems import Diagonal, Ising, Polynomial, Problem, check_problem, in_float64
 

@@ -8,7 +8,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from qjax._checks import check_count, check_key
-from qjax.simulator import sample_bits
+from qjax.simulator._internal import sample_bits
 
 from ._inputs import as_angles, as_layers
 from ._mixers import Mixer

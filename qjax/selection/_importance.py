@@ -4,13 +4,22 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from jax.typing import ArrayLike
 
 from qjax.circuits import Cone
-from qjax.kernels import CircuitKernel, Kernel, as_weights, check_kernel
+from qjax.kernels import CircuitKernel, Kernel
+from qjax.kernels._internal import as_weights, check_kernel
 
 
-def cone_importance(kernel: Kernel, weights: Any) -> np.ndarray:
-    """Suzuki et al.'s Eq. 14: each column's encoding gates in each cone, weighted; sums to 1.
+def cone_importance(kernel: Kernel, weights: ArrayLike) -> np.ndarray:
+    """Suzuki et al.'s Eq. 14: each column's encoding gates in each cone, weighted.
+
+    Args:
+        kernel: a kernel with a circuit.
+        weights: (terms,), such as `fit.weights`.
+
+    Returns:
+        (columns,), summing to 1.
 
     >>> kernel = qjax.ProjectedKernel(qjax.brickwork(n_qubits=6, depth=3))
     >>> qjax.cone_importance(kernel, [0, 0, 1, 0, 0, 0]) * 12
@@ -20,10 +29,15 @@ def cone_importance(kernel: Kernel, weights: Any) -> np.ndarray:
     return _tally(kernel, weights, lambda cone: cone.encodings, kernel.n_features)
 
 
-def qubit_importance(kernel: Kernel, weights: Any) -> np.ndarray:
+def qubit_importance(kernel: Kernel, weights: ArrayLike) -> np.ndarray:
     """For quantum data: the weight of the cones that hold each input qubit, normalised.
 
-    Pass `fit.shares` as the weights to rank by each term's part of the alignment.
+    Args:
+        kernel: a kernel with a circuit.
+        weights: (terms,). Pass `fit.shares` to rank by each term's part of the alignment.
+
+    Returns:
+        (qubits,), summing to 1.
     """
     kernel = with_circuit(kernel)
     return _tally(kernel, weights, lambda cone: cone.qubits, kernel.circuit.n_qubits)

@@ -12,7 +12,7 @@ from qjax._checks import check_count, check_key
 from qjax._learning import Fold, find_units, holds_classes, make_folds, strata_of
 from qjax._numerics import host_generator
 from qjax.kernels import Kernel, alignment
-from qjax.simulator import check_table
+from qjax.simulator._internal import check_table
 
 from ._importance import cone_importance, with_circuit
 from .training import Fit, train
@@ -77,7 +77,7 @@ def reorder(
     for train_key in keys:
         fit = train(kernel, x[:, order], y, key=train_key, centered=centered, **options)
         fits.append(fit := replace(fit, columns=tuple(order.tolist())))
-        rows = fit.inputs(x_test), held_out[1]
+        rows: tuple[Any, Any] = fit.inputs(x_test), held_out[1]
         scores.append(alignment(kernel, fit.params, *rows, weights=fit.weights, centered=centered))
         order = order[np.argsort(-cone_importance(kernel, fit.weights), kind="stable")]
     return Ordering(fits, np.array(scores))

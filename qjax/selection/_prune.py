@@ -20,6 +20,14 @@ def prune(fit: Fit, *, top: int | None = None, share: float | None = None) -> Fi
     Terms with no weight always go; with neither option, only they do. The others keep their
     weights. The new kernel reads `small.inputs(x)`, that is `x[:, small.columns]`.
 
+    Args:
+        fit: a fit of a kernel that has a circuit.
+        top: how many terms to keep.
+        share: the part of the alignment to keep, in (0, 1].
+
+    Returns:
+        The smaller fit.
+
     >>> x, y = qjax.datasets.parity(jax.random.key(0), n_rows=80, n_features=4)
     >>> kernel = qjax.ProjectedKernel(qjax.brickwork(n_qubits=4, depth=1))
     >>> small = qjax.prune(qjax.train(kernel, x, y, key=jax.random.key(1)), top=1)
@@ -30,11 +38,12 @@ def prune(fit: Fit, *, top: int | None = None, share: float | None = None) -> Fi
     terms = terms_to_keep(fit, top, share)
     kernel = with_circuit(with_circuit(fit.kernel).subset(terms.tolist()))
     part = subcircuit(kernel.circuit, kernel.cones)
+    small = kernel.within(part)
     with_target, between = fit.overlaps
     return replace(
         fit,
-        kernel=kernel.within(part),
-        params=part.circuit.check_params(part.take(jax.device_get(fit.params))),
+        kernel=small,
+        params=small.check_params({**fit.params, **part.take(jax.device_get(fit.params))}),
         weights=as_working(np.asarray(fit.weights)[terms]),
         overlaps=Overlaps(with_target[terms], between[np.ix_(terms, terms)]),
         columns=tuple(fit.columns[column] for column in part.columns),

@@ -29,7 +29,8 @@ from qjax._learning import (
 from qjax._numerics import host_generator
 from qjax.circuits import Circuit, brickwork
 from qjax.kernels import Kernel, ProjectedKernel, features, gram
-from qjax.simulator import States, check_table
+from qjax.simulator import States
+from qjax.simulator._internal import check_table
 
 from ._brief import train_briefly
 from ._geometry import geometric_difference

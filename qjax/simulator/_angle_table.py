@@ -1,7 +1,6 @@
 """Many angle expressions evaluated at once, one vector operation for each form."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -15,35 +14,54 @@ from ._indexing import take
 
 
 class AngleTable:
+    """Angles that differ only in their leaves' indices or values have one form."""
+
     def __init__(self, angles: Sequence[Angle]) -> None:
-        members: dict[Angle, list[int]] = {}
+        members: dict[tuple[str, ...], list[int]] = {}
         for slot, angle in enumerate(angles):
-            members.setdefault(_form(angle), []).append(slot)
-        self._leaves = {
-            form: np.array([[leaf.args[0] for leaf in angles[slot].leaves()] for slot in slots]).T
-            for form, slots in members.items()
-        }
+            members.setdefault(tuple(node.op for node in angle.nodes()), []).append(slot)
+        self.forms = [angles[slots[0]] for slots in members.values()]  # one example of each
+        self._leaves = [
+            np.array([[leaf.args[0] for leaf in angles[slot].leaves()] for slot in slots]).T
+            for slots in members.values()
+        ]
         self._order = np.argsort([slot for slots in members.values() for slot in slots])
 
     def __call__(self, params: Params, columns: Array | None = None) -> Array:
-        """(angles, samples) from `columns` of shape (features, samples); one sample without."""
+        """(angles, samples) from `columns` of shape (features, samples).
+
+        If no angle reads the data, there is one sample.
+        """
+        values = self._evaluate(jnp, params, columns, lambda c: jnp.asarray(c, real_dtype()), take)
+        return take(values, self._order)
+
+    def on_host(self, params: Params, columns: np.ndarray) -> np.ndarray:
+        """The same in NumPy, in the precision of the arguments."""
+        return self._evaluate(np, params, columns, np.asarray, _rows)[self._order]
+
+    def bound(self, params: Params, largest: np.ndarray) -> np.ndarray:
+        """For sums and products: the angles' largest sizes, given those of the columns."""
+        return self._evaluate(np, {k: abs(v) for k, v in params.items()}, largest, abs, _rows)
+
+    def _evaluate(
+        self, library: Any, params: Params, columns: Any, constant: Callable, pick: Callable
+    ) -> Any:
         sources = {
             "parameter": params["angles"][:, None],
             "scale": params["scales"][:, None],
             "column": columns,
         }
-        values = [
-            form.evaluate(partial(_next_leaf, sources, iter(leaves)), jnp)
-            for form, leaves in self._leaves.items()
-        ]
-        return take(jnp.concatenate(values), self._order)
+        leaves = (leaf for own in self._leaves for leaf in own)
+
+        def next_leaf(kind: str, _: Any) -> Any:
+            if kind == "constant":
+                return constant(next(leaves)[:, None])
+            return pick(sources[kind], next(leaves).astype(np.int32))
+
+        values = [form.evaluate(next_leaf, library) for form in self.forms]
+        n_samples = max(value.shape[1] for value in values)
+        return library.concatenate([library.broadcast_to(v, (len(v), n_samples)) for v in values])
 
 
-def _form(angle: Angle) -> Angle:
-    return angle.replace_leaves(lambda leaf: Angle(leaf.op, (None,)))
-
-
-def _next_leaf(sources: dict[str, Any], leaves: Any, kind: str, _: None) -> Array:
-    if kind == "constant":
-        return jnp.asarray(next(leaves)[:, None], real_dtype())
-    return take(sources[kind], next(leaves).astype(np.int32))
+def _rows(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return array[rows]

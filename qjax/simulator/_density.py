@@ -1,12 +1,36 @@
 """Between density matrices and the expectations of Pauli words."""
 
+import itertools
+from functools import cache
+
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from qjax._numerics import complex_dtype, einsum
+from qjax.circuits import pauli_matrix
 
-from ._bases import pauli_stack
+
+@cache
+def pauli_stack(n_wires: int) -> np.ndarray:
+    """Every Pauli word's matrix: (4**n, 2**n, 2**n)."""
+    words = itertools.product("IXYZ", repeat=n_wires)
+    return np.stack([pauli_matrix("".join(word)) for word in words])
+
+
+def pauli_derivative(word: str) -> np.ndarray:
+    """How a rotation about `word` starts to move the expectations of all Pauli words."""
+    paulis, generator = pauli_stack(len(word)), pauli_matrix(word)
+    commutators = -0.5j * (generator @ paulis - paulis @ generator)
+    return np.einsum("pab,qba->pq", paulis, commutators).real / len(generator)
+
+
+def products_to_paulis(products: Array) -> Array:
+    """(..., 2 * 2**n, 2 * 2**n) -> (..., 4**n), from inner products of real and imaginary parts."""
+    (real_real, real_imag), (imag_real, imag_imag) = (
+        jnp.split(rows, 2, axis=-1) for rows in jnp.split(products, 2, axis=-2)
+    )
+    return density_to_paulis(lax.complex(real_real + imag_imag, imag_real - real_imag))
 
 
 def density_to_paulis(matrices: Array) -> Array:

@@ -13,7 +13,11 @@ def take(array: Array, rows: np.ndarray) -> Array:
     if stride > 0 and np.all(np.diff(rows) == stride):
         return array[int(rows[0]) : int(rows[-1]) + 1 : stride]
     unique = len(np.unique(rows)) == len(rows)
-    return array.at[rows.astype(np.int32)].get(unique_indices=unique, mode="promise_in_bounds")
+    return (
+        jnp.asarray(array)
+        .at[rows.astype(np.int32)]
+        .get(unique_indices=unique, mode="promise_in_bounds")
+    )
 
 
 def take_each(array: Array, tables: list[np.ndarray]) -> list[Array]:

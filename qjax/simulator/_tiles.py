@@ -7,8 +7,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ._memory import rows_per_tile
-
 
 def split_rows(rows: Any, size: int) -> Any:
     """Each leaf as (tiles, size, ...). The last tile is filled with copies of the last row."""
@@ -21,9 +19,9 @@ def split_rows(rows: Any, size: int) -> Any:
     return jax.tree.map(split, rows)
 
 
-def map_tiles(function: Callable[[Array], Array], rows: Array, floats_per_row: int) -> Array:
-    size = rows_per_tile(len(rows), floats_per_row)
+def map_tiles(function: Callable[[Array], Array], rows: Array, size: int, recompute: bool) -> Array:
     if size >= len(rows):
         return function(rows)
-    tiles = jax.lax.map(jax.checkpoint(function, prevent_cse=False), split_rows(rows, size))
+    function = jax.checkpoint(function, prevent_cse=False) if recompute else function
+    tiles = jax.lax.map(function, split_rows(rows, size))
     return tiles.reshape(-1, *tiles.shape[2:])[: len(rows)]

@@ -56,6 +56,12 @@ def _from_version_1(entry: JsonObject) -> JsonObject:
             fitted["p_cutoff_"] = fields["alpha"] / fitted["n_features_in_"] if tested else None
             fitted |= {"relevant_": fitted["support_"], "ranking_": None, "interactions_": []}
             fitted |= {"n_units_": None, "unit_kind_": "rows"}
+    if name == "feature-map":
+        # Fisher features came in the order that the planner happened to leave them in.
+        kernel = fields["kernel"]
+        fields["feature_order"] = (
+            {"planned_order": kernel} if kernel["record"] == "fisher-kernel" else None
+        )
     if name == "kernel-machine":
         fields |= {"slopes": None, "calibration": None}
     if name == "feature-transformer":

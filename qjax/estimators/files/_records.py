@@ -79,7 +79,7 @@ RECORDS = {
     "linear-trend": Record("qjax.estimators._members:Trend", ("centre", "factors", "limits")),
     "feature-map": Record(
         "qjax.estimators._embeddings:Embedding",
-        ("kernel", "params", "weights", "columns", "history"),
+        ("kernel", "params", "weights", "columns", "history", "feature_order"),
     ),
     "kernel-machine": Record(
         "qjax.estimators._members:Member",

@@ -7,6 +7,7 @@ import numpy as np
 
 from qjax._numerics import real_dtype
 from qjax.circuits import Angle, Circuit
+from qjax.simulator._internal import planned_order
 
 from ._angles import angle_of, steps_of
 from ._records import RECORDS, record_name
@@ -87,6 +88,9 @@ class Decoder:
                 return random
             case {"angle": steps}:
                 return angle_of(steps)
+            case {"planned_order": fisher_kernel}:
+                kernel = self(fisher_kernel)
+                return planned_order(kernel.circuit, kernel.cones)
             case {"record": _}:
                 return self._record(data)
             case dict():

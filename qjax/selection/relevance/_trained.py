@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from qjax._learning import Fold, Units
-from qjax.kernels import Kernel, Overlaps, embed_on_host
+from qjax.kernels import Kernel, Overlaps
+from qjax.kernels._internal import embed_on_host
 
 from ..training import Fit
 from ._evidence import log_tail, sum_deviances

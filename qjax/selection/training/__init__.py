@@ -1,6 +1,8 @@
 """The optimiser loop, alignment training, the weight step, `Fit`, and the explicit model."""
 
-from ._descent import Descent, Run, adam, descend, progress_bar
+from qjax._progress import progress_bar
+
+from ._descent import Descent, Run, adam, descend
 from ._explicit import ExplicitFit, expectation, train_explicit
 from ._fit import Fit, check_fit
 from ._train import assess, sweep, train

@@ -5,22 +5,33 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
 import numpy as np
 import optax
 from jax import Array
+from jax.typing import ArrayLike
 
 from qjax._checks import as_real, check_count, check_key, check_wires
 from qjax._numerics import as_working, matmul
+from qjax._programs import program
+from qjax._progress import progress_bar
 from qjax._static import Static
 from qjax.circuits import Circuit, Gate, Params, check_circuit
-from qjax.kernels import count_rows
-from qjax.simulator import Subsystems, as_rows, pauli_expectations
+from qjax.kernels._internal import count_rows
+from qjax.simulator import States
+from qjax.simulator._internal import (
+    Subsystems,
+    as_rows,
+    check_angles,
+    expectation_cost,
+    on_padded_rows,
+    pauli_expectations,
+)
 
-from ._descent import Descent, Run, as_optimizer, descend, progress_bar
+from ._descent import Descent, Run, as_optimizer, descend
 
 Observable = str | Mapping[str, float]
 _LONGEST_MEASURED_WORD = 3
@@ -37,27 +48,41 @@ class ExplicitFit:
     params: Params
     history: np.ndarray = field(repr=False)
 
-    def predict(self, x: Any) -> Array:
+    def predict(self, x: ArrayLike | States) -> Array:
+        """The observable's expectation for each row, as (N,)."""
         return expectation(self.circuit, self.params, x, self.observable)
 
 
-def expectation(circuit: Circuit, params: Params, x: Any, observable: Observable) -> Array:
+def expectation(
+    circuit: Circuit, params: Params, x: ArrayLike | States, observable: Observable
+) -> Array:
     """Tr[ρ(x) O] for each row, simulating only the cones that O needs.
 
-    `observable` is a Pauli word such as "Z0" or "X1 Y4", or a dict from words to coefficients.
+    Args:
+        circuit: the circuit, which starts from |0...0> or from the given states.
+        params: its "angles" and "scales".
+        x: (N, columns), or `States`.
+        observable: a Pauli word such as "Z0" or "X1 Y4", or a dict from words to coefficients.
+
+    Returns:
+        The expectations, (N,).
 
     >>> turn = qjax.Circuit(2, [qjax.Gate("ry", 1, qjax.column(0))])
     >>> qjax.expectation(turn, {}, [[0.0], [np.pi]], {"Z0": 2, "Z0 Z1": 1}).round(4)
     Array([3., 1.], dtype=float32)
     """
     model, coefficients = _parse(circuit, observable)
-    return _predict(model, circuit.check_params(params), coefficients, model.prepare(x))
+    rows, params = model.prepare(x), circuit.check_params(params)
+    check_angles(circuit, params, x)
+    costs = [expectation_cost(*part[:2], own) for part, own in zip(model.parts, rows, strict=True)]
+    predict = partial(_predict, model, params, coefficients)
+    return on_padded_rows(predict, (params, coefficients), rows, sum(costs[1:], costs[0]))
 
 
 def train_explicit(
     circuit: Circuit,
-    x: Any,
-    y: Any,
+    x: ArrayLike | States,
+    y: ArrayLike,
     *,
     observable: Observable,
     key: Array,
@@ -68,7 +93,24 @@ def train_explicit(
     batch_size: int = 1024,
     progress: bool = True,
 ) -> ExplicitFit:
-    """Minimise the mean of `loss(expectation, y)`; by default with Adam at 0.01."""
+    """Minimise the mean of `loss(expectation, y)`.
+
+    Args:
+        circuit: the circuit whose angles and scales are trained.
+        x: (N, columns), or `States`.
+        y: the values to reach, (N,).
+        observable: as in `expectation`.
+        key: draws the starting angles and any mini-batches.
+        start: parameters to start from.
+        loss: gives each row's loss, by default the squared error.
+        optimizer: any optax optimiser. The default is Adam at 0.01.
+        steps: how many steps it takes.
+        batch_size: the most rows in a step.
+        progress: whether to show a bar on a terminal.
+
+    Returns:
+        The trained model.
+    """
     check_key(key)
     model, coefficients = _parse(circuit, observable)
     rows, targets = model.prepare(x), as_working(as_real("y", y))
@@ -77,6 +119,7 @@ def train_explicit(
     batch = batch_size if check_count("batch_size", batch_size) < len(targets) else None
     descent = Descent(_MeanLoss(model, loss), as_optimizer(optimizer), batch)
     params = circuit.check_params(circuit.init(key) if start is None else start)
+    check_angles(circuit, params, x)
     with progress_bar(progress, check_count("steps", steps, 0), "steps") as bar:
         run = Run.begin(descent, params, coefficients, key)
         (run,), (history,) = descend(descent, [run], rows, targets, steps, bar)
@@ -93,7 +136,7 @@ class _Words(Static):
         return [as_rows(circuit, subsystems, x) for circuit, subsystems, _ in self.parts]
 
 
-@jax.jit
+@program()
 def _predict(model: _Words, params: Params, coefficients: Array, rows: list) -> Array:
     values = [
         pauli_expectations(circuit, subsystems, params, part)[:, np.array(entries)]
@@ -107,7 +150,9 @@ class _MeanLoss:
     model: _Words
     loss: Callable[[Array, Array], Array]
 
-    def __call__(self, params: Params, coefficients: Array, rows: list, targets: Array) -> Array:
+    def __call__(
+        self, params: Params, coefficients: Array, rows: list, targets: Array, _: Array
+    ) -> Array:
         return self.loss(_predict(self.model, params, coefficients, rows), targets).mean()
 
 

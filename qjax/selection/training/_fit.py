@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from qjax._checks import check_type
 from qjax.kernels import Kernel, Overlaps
@@ -21,9 +22,17 @@ def _static(default: Any) -> Any:
 class Fit:
     """A trained kernel.
 
-    `history` holds the alignment before each optimiser step (or the user's loss, if one was
-    given) and after each round; `round_ends` are the places of the latter. `columns` and
-    `qubits` give the original numbers of the kernel's own, after pruning or re-ordering.
+    Attributes:
+        kernel: the kernel.
+        params: its trained parameters.
+        weights: (terms,).
+        history: the alignment before each optimiser step (or the user's loss, if one was given)
+            and after each round.
+        overlaps: the inner products of the terms with the target and with each other.
+        columns: the original number of each of the kernel's columns, after pruning or re-ordering.
+        qubits: the same for its qubits.
+        round_ends: the places in `history` of the values after each round.
+        converged: whether the last round gained less than the tolerance.
     """
 
     kernel: Kernel
@@ -60,7 +69,7 @@ class Fit:
             counts["two_qubit_gates"] = sum(len(gate.wires) == 2 for gate in circuit.gates)
         return counts | {"parameters": sum(map(np.size, jax.tree.leaves(self.params)))}
 
-    def inputs(self, x: Any) -> Any:
+    def inputs(self, x: ArrayLike | States) -> Any:
         """The part of the original data that the kernel reads."""
         if isinstance(x, States):
             return x.on(self.qubits)

@@ -9,25 +9,32 @@ import numpy as np
 import optax
 from jax import Array
 from jax.sharding import Mesh
+from jax.typing import ArrayLike
 
 from qjax._checks import as_real, check_count, check_key
-from qjax._numerics import as_working
-from qjax.kernels import (
-    CircuitKernel,
+from qjax._numerics import as_working, real_dtype
+from qjax._programs import program
+from qjax._progress import progress_bar
+from qjax.kernels import CircuitKernel, Kernel
+from qjax.kernels._internal import (
     Devices,
-    Kernel,
     aligned,
     as_mesh,
     as_targets,
     as_weights,
+    centred_targets,
     check_kernel,
+    checked_inputs,
     count_rows,
     overlaps,
+    padded_problem,
+    seconds_to_align,
     shard_rows,
 )
-from qjax.simulator import on_cpu
+from qjax.simulator import States
+from qjax.simulator._internal import check_fits, device_bytes, on_cpu, pair_cost, rows_per_tile
 
-from ._descent import Descent, Run, as_optimizer, descend, progress_bar
+from ._descent import Descent, Run, as_optimizer, descend
 from ._fit import Fit
 from ._weights import best_weights
 
@@ -35,14 +42,14 @@ Loss = Callable[[Kernel, Any, Any, Array, Array], Array]
 
 _BATCH_ROWS = 512
 _MOST_FULL_BATCH_ROWS = 8192
-_MOST_FULL_BATCH_PRODUCTS = 2e9
-_FLOATS_WORTH_A_COMPILE = 1e9
+_MOST_FULL_BATCH_FLOPS = 4e9
+_SECONDS_WORTH_A_COMPILE = 1.0
 
 
 def train(
     kernel: Kernel,
-    x: Any,
-    y: Any,
+    x: ArrayLike | States,
+    y: ArrayLike,
     *,
     key: Array,
     start: Fit | Any = None,
@@ -61,7 +68,9 @@ def train(
     """Maximise the alignment: `steps` on the angles, then the weights, until it stalls.
 
     Args:
-        y: numbers. Pass more than two classes, or text, through `encode_labels`.
+        kernel: any kernel.
+        x: (N, columns), or `States`.
+        y: numbers, (N,) or (N, c). Pass more than two classes, or text, through `encode_labels`.
         key: draws the starting angles and any mini-batches.
         start: an earlier `Fit`, or parameters such as `kernel.init(key, spread=1.0)`.
         centered: whether the alignment is centred.
@@ -76,6 +85,9 @@ def train(
             all. The weight step always reads every row.
         devices: a count, "all" or a list of devices to share the rows.
         progress: whether to show a bar on a terminal.
+
+    Returns:
+        The `Fit`. Noise rates in `start` are kept as they are.
 
     >>> x, y = qjax.datasets.parity(jax.random.key(0), n_rows=80, n_features=4)
     >>> kernel = qjax.ProjectedKernel(qjax.brickwork(n_qubits=4, depth=1))
@@ -104,8 +116,8 @@ def train(
 
 def sweep(
     kernel: Kernel,
-    x: Any,
-    y: Any,
+    x: ArrayLike | States,
+    y: ArrayLike,
     *,
     keys: Iterable[Array],
     starts: Iterable[Fit | Any] | None = None,
@@ -121,7 +133,13 @@ def sweep(
     devices: Devices = None,
     progress: bool = True,
 ) -> list[Fit]:
-    """`train` once for each of `keys`, with all the optimiser steps in one vmapped program."""
+    """`train` once for each of `keys`, and of `starts` if given, in one program.
+
+    The other arguments are those of `train`. On an accelerator, as many runs are vmapped as fit.
+
+    Returns:
+        A `Fit` for each key.
+    """
     check_kernel(kernel)
     steps, max_rounds = check_count("steps", steps, 0), check_count("max_rounds", max_rounds)
     rows, mesh, keys = kernel.prepare(x), as_mesh(devices), _as_keys(keys)
@@ -131,13 +149,22 @@ def sweep(
     loss_targets = targets if loss is None else as_working(as_real("y", y))
     starts = [None] * len(keys) if starts is None else starts
     fits = [_first_fit(kernel, rows, *pair) for pair in zip(keys, starts, strict=True)]
+    for fit in fits:
+        kernel.check_data(fit.params, x)
     batch_size = _rows_in_a_step(
-        kernel, n_rows, None if mesh and batch_size == "auto" else batch_size
+        kernel, rows, None if mesh and batch_size == "auto" else batch_size
     )
-    if isinstance(kernel, CircuitKernel) and isinstance(rows, Array):
-        kernel.plan.check_memory(1, gradient=True)
+    cost = kernel.cost(rows)
+    check_fits(cost.floats_for_gradient, "The gradient for one row", "Lower the depth.")
+    runs_at_once = _runs_at_once(cost.floats_for_gradient, batch_size or n_rows)
+    seconds = (
+        len(fits) * (batch_size or n_rows) * seconds_to_align(kernel, rows, batch_size or n_rows)
+    )
     sharded = shard_rows(rows, mesh)
-    step_rows, step_mesh = (rows, None) if batch_size or loss else (sharded, mesh)
+    step_mesh, present = None if batch_size or loss else mesh, None
+    step_rows, step_targets = sharded if step_mesh else rows, loss_targets
+    if not (batch_size or loss or mesh):
+        step_rows, step_targets, present = padded_problem(kernel, rows, targets)
 
     def objective(terms: np.ndarray) -> Callable:
         if loss is not None:
@@ -151,15 +178,15 @@ def sweep(
         new = replace(fit, params=params, weights=weights, overlaps=problem)
         if loss is None:
             return _recorded(fit, new, -losses, new.alignment, 1, tolerance)
-        final = float(_evaluate(_UserLoss(kernel, loss), params, weights, rows, loss_targets))
+        final = float(_evaluate(_UserLoss(kernel, loss), params, weights, rows, loss_targets, None))
         return _recorded(fit, new, losses, final, -1, tolerance)
 
     terms = np.arange(kernel.n_terms)
     for number in range(max_rounds):
         if loss is None and isinstance(rows, Array):
-            floats = kernel.cost(rows) * steps * (batch_size or n_rows) * len(fits)
-            terms = _terms_to_run(terms, [fit.weights for fit in fits], floats / kernel.n_terms)
-        descent = Descent(objective(terms), optimizer, batch_size, train_scales)
+            row_steps = steps * (batch_size or n_rows) * len(fits)
+            terms = _terms_to_run(kernel, rows, terms, [fit.weights for fit in fits], row_steps)
+        descent = Descent(objective(terms), optimizer, batch_size, train_scales, runs_at_once)
         runs = [
             Run.begin(
                 descent, fit.params, np.asarray(fit.weights)[terms], jax.random.fold_in(key, number)
@@ -167,7 +194,9 @@ def sweep(
             for fit, key in zip(fits, keys, strict=True)
         ]
         with progress_bar(progress, steps, f"round {number + 1}") as bar:
-            runs, losses = descend(descent, runs, step_rows, loss_targets, steps, bar)
+            runs, losses = descend(
+                descent, runs, step_rows, step_targets, steps, bar, present, seconds
+            )
         fits = [
             fit if fit.converged else finish_round(fit, run.params, values)
             for fit, run, values in zip(fits, runs, losses, strict=True)
@@ -179,7 +208,7 @@ def sweep(
 
 def assess(kernel: Kernel, params: Any, x: Any, y: Any, *, weights: Any = None) -> Fit:
     """A fit with these parameters, scored by centred alignment. `weights` default to the best."""
-    rows = kernel.prepare(x)
+    params, rows = checked_inputs(kernel, params, x)
     fit = _first_fit(kernel, rows, None, params)
     problem = overlaps(kernel, fit.params, rows, as_targets(y, count_rows(rows), True), True)
     weights = best_weights(kernel, problem) if weights is None else weights
@@ -194,12 +223,24 @@ def _as_keys(keys: Any) -> list[Array]:
     return keys
 
 
-def _rows_in_a_step(kernel: Kernel, n_rows: int, batch_size: Any) -> int | None:
+def _runs_at_once(floats_per_row: int, n_rows: int) -> int:
+    """Tiles are sized for one run. On a CPU they fill the cache, so runs take turns."""
+    tile_bytes = (
+        rows_per_tile(n_rows, floats_per_row, floats_per_row)
+        * floats_per_row
+        * real_dtype().itemsize
+    )
+    return 1 if on_cpu() else max(device_bytes() // 8 // tile_bytes, 1)
+
+
+def _rows_in_a_step(kernel: Kernel, rows: Any, batch_size: Any) -> int | None:
     """The size of a mini-batch, or None for all the rows."""
+    n_rows = count_rows(rows)
     if batch_size == "auto":
         size = sum(kernel.term_sizes)
-        products = n_rows * min(size, n_rows) * min(size, 1 << 16)
-        slow = n_rows > _MOST_FULL_BATCH_ROWS or products > _MOST_FULL_BATCH_PRODUCTS
+        shape = (size,) if size <= n_rows else kernel.embedded_shape(rows)
+        flops = n_rows * min(size, n_rows) * pair_cost(shape).flops
+        slow = n_rows > _MOST_FULL_BATCH_ROWS or flops > _MOST_FULL_BATCH_FLOPS
         batch_size = _BATCH_ROWS if slow else None
     if batch_size is None or check_count("batch_size", batch_size, 2) >= n_rows:
         return None
@@ -230,13 +271,22 @@ def _recorded(
     return replace(kept, history=history, round_ends=round_ends, converged=bool(gain < tolerance))
 
 
-def _terms_to_run(compiled: np.ndarray, weights: list[Array], floats_per_term: float) -> np.ndarray:
+def _terms_to_run(
+    kernel: Kernel, rows: Array, compiled: np.ndarray, weights: list[Array], row_steps: int
+) -> np.ndarray:
     """The terms with weight, or a larger set that is compiled already if that is quicker."""
-    active = np.flatnonzero(np.any(weights, axis=0))
-    worth_a_compile = _FLOATS_WORTH_A_COMPILE * (1 if on_cpu() else 100)
-    for terms in (compiled, np.arange(len(weights[0]))):
-        waste = (len(terms) - len(active)) * floats_per_term
-        if np.isin(active, terms).all() and waste < worth_a_compile:
+    active, every = np.flatnonzero(np.any(weights, axis=0)), np.arange(kernel.n_terms)
+    worth_a_compile = _SECONDS_WORTH_A_COMPILE * (1 if on_cpu() else 100)
+
+    def seconds(terms: np.ndarray) -> float:
+        running = kernel if len(terms) == len(every) else kernel.subset(terms.tolist())
+        return running.cost(rows).seconds * row_steps
+
+    for terms in (compiled, every):
+        # The first comparison spares the planning of a subset that cannot save enough.
+        if np.isin(active, terms).all() and (
+            seconds(terms) < worth_a_compile or seconds(terms) - seconds(active) < worth_a_compile
+        ):
             return terms
     return active
 
@@ -247,10 +297,14 @@ class _Misalignment:
     centered: bool
     mesh: Mesh | None
 
-    def __call__(self, params: Any, weights: Array, rows: Any, targets: Array) -> Array:
+    def __call__(
+        self, params: Any, weights: Array, rows: Any, targets: Array, present: Array
+    ) -> Array:
         if self.centered:  # a mini-batch has a mean of its own
-            targets = targets - targets.mean(axis=0, keepdims=True)
-        return -aligned(self.kernel, params, rows, targets, weights, self.centered, self.mesh)
+            targets = centred_targets(targets, present)
+        return -aligned(
+            self.kernel, params, rows, targets, present, weights, self.centered, self.mesh
+        )
 
 
 @dataclass(frozen=True)
@@ -258,8 +312,8 @@ class _UserLoss:
     kernel: Kernel
     loss: Loss
 
-    def __call__(self, params: Any, weights: Array, rows: Any, targets: Array) -> Array:
+    def __call__(self, params: Any, weights: Array, rows: Any, targets: Array, _: Any) -> Array:
         return self.loss(self.kernel, params, rows, targets, weights)
 
 
-_evaluate = jax.jit(_UserLoss.__call__, static_argnums=0)
+_evaluate = program(static_argnums=(0,))(_UserLoss.__call__)

@@ -5,44 +5,52 @@ from typing import Any
 import numpy as np
 import qpsolvers
 from jax import Array
+from jax.typing import ArrayLike
 from scipy import linalg, sparse
 
 from qjax._numerics import as_working, real_dtype
-from qjax.kernels import (
+from qjax.kernels import CircuitKernel, Kernel, Overlaps
+from qjax.kernels._internal import (
     Devices,
-    Kernel,
-    Overlaps,
     as_mesh,
     as_targets,
-    check_kernel,
+    checked_inputs,
     count_rows,
     overlaps,
     shard_rows,
 )
+from qjax.simulator import States
 
 _FIRST_TERMS = 32
 _NEGLIGIBLE = 1e-7  # against a problem scaled to size 1
 
 
 def solve_weights(
-    kernel: Kernel, params: Any, x: Any, y: Any, *, centered: bool = True, devices: Devices = None
+    kernel: Kernel,
+    params: Any,
+    x: ArrayLike | States,
+    y: ArrayLike,
+    *,
+    centered: bool = True,
+    devices: Devices = None,
 ) -> Array:
     """The weights, summing to 1, that give the best alignment for these parameters.
 
     Of identical terms, the one with the smallest cone gets the weight. If no term aligns at
-    all, the weights are uniform.
+    all, the weights are uniform. The arguments are those of `alignment`.
+
+    Returns:
+        The weights, (terms,).
     """
-    check_kernel(kernel)
-    rows, mesh = kernel.prepare(x), as_mesh(devices)
+    (params, rows), mesh = checked_inputs(kernel, params, x), as_mesh(devices)
     targets = as_targets(y, count_rows(rows), centered)
-    params, rows = kernel.check_params(params), shard_rows(rows, mesh)
+    rows = shard_rows(rows, mesh)
     return as_working(best_weights(kernel, overlaps(kernel, params, rows, targets, centered, mesh)))
 
 
 def best_weights(kernel: Kernel, problem: Overlaps) -> np.ndarray:
     norms = np.sqrt(np.diagonal(problem.between))
-    sizes: Any = [(c.width, len(c.encodings)) for c in kernel.cones or ()] or kernel.term_sizes
-    terms = np.array(sorted(np.flatnonzero(norms).tolist(), key=lambda term: sizes[term]), int)
+    terms = np.flatnonzero(norms)
     gains = problem.with_target[terms] / norms[terms]
     if not gains.any():
         return np.full(kernel.n_terms, 1 / kernel.n_terms)
@@ -51,11 +59,22 @@ def best_weights(kernel: Kernel, problem: Overlaps) -> np.ndarray:
 
     tie = 16 * np.finfo(real_dtype()).eps
     stands_in = (cosines > 1 - tie) & (gains[:, None] > gains - tie)
-    distinct = np.flatnonzero(~np.triu(stands_in, 1).any(axis=0))
+    np.fill_diagonal(stands_in, False)
+    tied = np.flatnonzero(stands_in.any(axis=0) | stands_in.any(axis=1))
+    tied = tied[sorted(range(len(tied)), key=lambda at: _size(kernel, int(terms[tied[at]])))]
+    replaced = tied[np.triu(stands_in[np.ix_(tied, tied)]).any(axis=0)]
+    distinct = np.setdiff1d(np.arange(len(terms)), replaced)
     solution = _solve_on_working_set(cosines[np.ix_(distinct, distinct)], gains[distinct])
     weights = np.zeros(kernel.n_terms)
     weights[terms[distinct]] = solution / norms[terms[distinct]]
     return weights / weights.sum()
+
+
+def _size(kernel: Kernel, term: int) -> tuple[int, ...]:
+    if isinstance(kernel, CircuitKernel):
+        cone = kernel.cone(term)
+        return cone.width, len(cone.encodings)
+    return (kernel.term_sizes[term],)
 
 
 def _solve_on_working_set(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:

@@ -5,10 +5,8 @@ expectation of every Pauli word, two bits a wire in the order I, X, Y, Z; tracin
 keeps its I entry. In both, a Pauli rotation mixes entry i with entry i XOR a fixed mask.
 """
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,12 +15,8 @@ from jax import Array
 from qjax._numerics import einsum
 from qjax.circuits import pauli_matrix
 
-
-@cache
-def pauli_stack(n_wires: int) -> np.ndarray:
-    """Every Pauli word's matrix: (4**n, 2**n, 2**n)."""
-    words = itertools.product("IXYZ", repeat=n_wires)
-    return np.stack([pauli_matrix("".join(word)) for word in words])
+from .._density import pauli_derivative, pauli_stack
+from .._gate_products import real_form
 
 
 @dataclass(frozen=True)
@@ -48,8 +42,7 @@ def _real_form(matrices: Array) -> Array:
 
 
 def _amplitude_derivative(word: str) -> np.ndarray:
-    matrix = -1j * pauli_matrix(word)
-    return np.kron(np.eye(2), matrix.real) + np.kron([[0, -1], [1, 0]], matrix.imag)
+    return real_form(-1j * pauli_matrix(word))
 
 
 def _transfer_matrices(unitaries: Array) -> Array:
@@ -60,11 +53,5 @@ def _transfer_matrices(unitaries: Array) -> Array:
     return einsum("gpa,gqa->gpq", *parts) / 4
 
 
-def _pauli_derivative(word: str) -> np.ndarray:
-    paulis, generator = pauli_stack(len(word)), pauli_matrix(word)
-    commutators = -0.5j * (generator @ paulis - paulis @ generator)
-    return np.einsum("pab,qba->pq", paulis, commutators).real / len(generator)
-
-
 AMPLITUDES = Basis(1, 1, (1, 0, 0, 0), 0.5, _real_form, _amplitude_derivative)
-PAULIS = Basis(0, 2, (1, 0, 0, 1), 1.0, _transfer_matrices, _pauli_derivative)
+PAULIS = Basis(0, 2, (1, 0, 0, 1), 1.0, _transfer_matrices, pauli_derivative)

@@ -1,25 +1,24 @@
-"""A static plan, and how it runs."""
+"""Stage 4: a static plan, and how it runs."""
 
 import math
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax._numerics import cos_sin
+from qjax._numerics import cos_sin, wrapped
 from qjax.circuits import Params
 
-from ._angle_table import AngleTable
+from .._angle_table import AngleTable
+from .._indexing import take, take_each
+from .._route import Cost, Expectations
 from ._bases import Basis
 from ._block_table import BlockTable
-from ._indexing import take, take_each
-from ._memory import check_fits
-from ._operations import Apply, Given, Operation, Rotate
-from ._tiles import map_tiles
+from ._operations import Apply, Operation, Rotate
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,49 +35,54 @@ class Batch:
         return len(self.operands)
 
 
-@dataclass(frozen=True, eq=False)
-class Plan:
+class Output(NamedTuple):
+    batch: int
+    copy: int
+    entries: np.ndarray | None = None  # the order to give them in, if not their own
+
+
+SECONDS_TO_COMPILE_A_BATCH = 0.1
+
+
+@dataclass(eq=False)
+class Plan(Expectations):
+    """Its outputs come end to end. Only Pauli expectations have an identity to leave out."""
+
     basis: Basis
     batches: tuple[Batch, ...]
     blocks: BlockTable | None
     angles: AngleTable | None
-    outputs: tuple[tuple[int, int], ...]  # batch, copy
+    outputs: tuple[Output, ...]
     width: int  # of the widest cone
 
-    @property
-    def floats_per_sample(self) -> int:
-        """What a gradient keeps."""
-        return sum(batch.entries * batch.copies for batch in self.batches)
+    def __post_init__(self) -> None:
+        self.name, self.widest = "cones", f"a light cone holds {self.width} qubits"
+
+    @cached_property
+    def cost(self) -> Cost:
+        sizes = [batch.entries * batch.copies for batch in self.batches]
+        return Cost(
+            flops=2 * self.basis.size(2) * sum(sizes),
+            floats=4 * max(sizes),
+            floats_for_gradient=sum(sizes),
+            seconds=3e-9 * sum(sizes),
+            compile_seconds=0.8 + SECONDS_TO_COMPILE_A_BATCH * len(self.batches),
+            seconds_per_call=1e-5 * len(self.batches),
+        )
 
     @property
     def output_sizes(self) -> tuple[int, ...]:
-        return tuple(self.batches[batch].entries for batch, _ in self.outputs)
+        return tuple(self.batches[output.batch].entries for output in self.outputs)
 
-    def check_memory(self, n_samples: int, *, gradient: bool = False) -> None:
-        largest = max(batch.entries * batch.copies for batch in self.batches)
-        working = 4 * largest + (self.floats_per_sample if gradient else 0)
-        check_fits(
-            working + 2 * n_samples * sum(self.output_sizes),
-            f"Simulating {n_samples} row(s) through a cone of {self.width} qubits",
-            "Lower the depth, the number of qubits or the number of rows.",
-        )
-
-    def run(self, params: Params, rows: Array, skip: int = 0) -> Array:
-        """For each row of data or given state, all outputs end to end, less `skip` entries each."""
-        self.check_memory(len(rows))
-        matrices = self._matrices(params)
-
-        def run_tile(tile: Array) -> Array:
-            tensors = self._tensors(params, matrices, tile.T)
-            return self._joined(tensors, len(tile), skip).T
-
-        return map_tiles(run_tile, rows, self.floats_per_sample)
+    def run_tile(self, shared: Any, params: Params, columns: Array) -> Array:
+        tensors = self._tensors(params, shared, columns)
+        return self._joined(tensors, columns.shape[1], int(not self.identity))
 
     def run_without_data(self, params: Params) -> list[Array]:
         """Every batch's tensor, for a plan that reads no samples."""
-        return self._tensors(params, self._matrices(params), None)
+        return self._tensors(params, self.shared(params), None)
 
-    def _matrices(self, params: Params) -> dict[Batch, Array]:
+    def shared(self, params: Params) -> dict[Batch, Array]:
         if self.blocks is None:
             return {}
         batches = self._batches_of(Apply)
@@ -95,7 +99,7 @@ class Plan:
         batches, angles = self._batches_of(Rotate), self.angles(params, data)
         by_batch = take_each(angles, [batch.operands for batch in batches])
         rows = [rows for batch in batches for rows in batch.operands.T]
-        by_turn = zip(*(take_each(part, rows) for part in cos_sin(angles)), strict=True)
+        by_turn = zip(*(take_each(part, rows) for part in cos_sin(wrapped(angles))), strict=True)
         return {
             batch: (own, [next(by_turn) for _ in batch.operands.T])
             for batch, own in zip(batches, by_batch, strict=True)
@@ -108,22 +112,23 @@ class Plan:
         operands = matrices | self._turns(params, data)
         tensors: list[Array] = []
         for batch in self.batches:
-            operand: Any = data if isinstance(batch.operation, Given) else operands.get(batch)
             inputs = [take(tensors[source], copies) for source, copies in batch.inputs]
-            tensors.append(_run(batch.operation, self.basis, operand, *inputs))
+            tensors.append(_run(batch.operation, self.basis, operands.get(batch), *inputs))
         return tensors
 
     def _joined(self, tensors: list[Array], n_samples: int, skip: int) -> Array:
         parts, starts, total = [], {}, 0
-        for index in dict.fromkeys(batch for batch, _ in self.outputs):
+        for index in dict.fromkeys(output.batch for output in self.outputs):
             flat = tensors[index][:, skip:].reshape(-1, tensors[index].shape[-1])
             parts.append(jnp.broadcast_to(flat, (len(flat), n_samples)))
             starts[index], total = total, total + len(flat)
         sizes = [size - skip for size in self.output_sizes]
-        run = math.gcd(*sizes)  # entries that move together
+        in_order = all(output.entries is None for output in self.outputs)
+        run = math.gcd(*sizes) if in_order else 1  # entries that move together
         order = [
-            (starts[batch] + copy * size) // run + np.arange(size // run)
-            for (batch, copy), size in zip(self.outputs, sizes, strict=True)
+            (starts[batch] + copy * size) // run
+            + (np.arange(size // run) if entries is None else entries)
+            for (batch, copy, entries), size in zip(self.outputs, sizes, strict=True)
         ]
         runs = jnp.concatenate(parts).reshape(-1, run, n_samples)
         return take(runs, np.concatenate(order)).reshape(-1, n_samples)

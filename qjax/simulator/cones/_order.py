@@ -1,63 +1,10 @@
-"""Fuse a gate list into steps, and order them to keep the tensors small."""
+"""Stage 2: order a network's steps, so that its tensors stay small."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
-
-from qjax.circuits import Circuit
+from collections.abc import Collection
 
 from ._bases import Basis
-
-FORWARD, GENERATOR, INVERSE, NOISE = 1, 0, -1, 2
-_LONGEST_BLOCK = 24  # every block is padded to the longest
-
-
-class Move(NamedTuple):
-    """A circuit's gate, its inverse, its generator, or the noise that follows it."""
-
-    position: int
-    mode: int = FORWARD
-
-
-@dataclass(eq=False, slots=True)
-class Step:
-    """One gate that reads the data, or a block of gates that is the same for all samples."""
-
-    wires: tuple[int, ...]
-    moves: list[Move]
-    reads_data: bool
-
-    def undone(self) -> "Step":
-        moves = [Move(move.position, -move.mode) for move in reversed(self.moves)]
-        return Step(self.wires, moves, self.reads_data)
-
-
-def fuse(circuit: Circuit, moves: Iterable[Move]) -> list[Step]:
-    steps: dict[Step, None] = {}
-    latest: dict[int, Step] = {}
-    for move in moves:
-        wires = circuit.gates[move.position].wires
-        reads_data = move.mode in (FORWARD, INVERSE) and bool(
-            circuit.columns_of_gate[move.position]
-        )
-        open_blocks = [
-            step
-            for step in map(latest.get, wires)
-            if step and not (reads_data or step.reads_data) and len(step.moves) < _LONGEST_BLOCK
-        ]
-        if len(open_blocks) == len(wires) and open_blocks[0] is open_blocks[-1]:
-            open_blocks[0].moves.append(move)
-            continue
-        step = Step(wires, [], reads_data)
-        for block in open_blocks:
-            if len(block.wires) == 1:
-                step.moves += block.moves
-                del steps[block]
-        step.moves.append(move)
-        steps[step] = None
-        latest.update(dict.fromkeys(wires, step))
-    return list(steps)
+from ._network import Step
 
 
 def cheapest_order(

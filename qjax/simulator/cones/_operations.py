@@ -10,13 +10,13 @@ from typing import Any
 import chex
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from qjax._numerics import column_products, matmul, real_dtype
 
+from .._density import products_to_paulis
 from ._bases import PAULIS, Basis
 from ._bits import flat, gather_bits
-from ._density import density_to_paulis
 from ._products import contract, multiply_runs, outer
 from ._rotations import Turn, rotate
 
@@ -29,14 +29,6 @@ class Start:
 
     def __call__(self, basis: Basis, operand: Any) -> Array:
         return jnp.asarray(np.array(self.columns, real_dtype()).T[None])
-
-
-@dataclass(frozen=True, slots=True)
-class Given:
-    """The states that the caller passes in."""
-
-    def __call__(self, basis: Basis, states: Array) -> Array:
-        return states[None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,12 +147,7 @@ class Measure:
 
     def __call__(self, basis: Basis, operand: Any, tensor: Array) -> Array:
         front = gather_bits(tensor, basis.bits(self.axes), first=True)
-        products = column_products(front.transpose(0, 3, 2, 1))
-        (real_real, real_imag), (imag_real, imag_imag) = (
-            jnp.split(rows, 2, axis=3) for rows in jnp.split(products, 2, axis=2)
-        )
-        density = lax.complex(real_real + imag_imag, imag_real - real_imag)
-        return density_to_paulis(density).swapaxes(1, 2)
+        return products_to_paulis(column_products(front.transpose(0, 3, 2, 1))).swapaxes(1, 2)
 
 
-Operation = Start | Given | Merge | Contract | Rotate | Apply | Select | Measure | Marginal
+Operation = Start | Merge | Contract | Rotate | Apply | Select | Measure | Marginal

@@ -14,7 +14,7 @@ from jax import Array
 
 from qjax._numerics import einsum, matmul
 
-from ._memory import on_cpu
+from .._memory import on_cpu
 
 _SHORT_AXIS = 8
 _PIECES = 4  # of a longer one

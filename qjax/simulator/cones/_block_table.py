@@ -10,10 +10,11 @@ from jax import Array
 from qjax._numerics import complex_dtype, einsum, matmul
 from qjax.circuits import GATES, Angle, Circuit, Params, pauli_matrix
 
-from ._angle_table import AngleTable
+from .._angle_table import AngleTable
+from .._gate_products import on_two_wires
+from .._indexing import take
 from ._bases import Basis
-from ._indexing import take
-from ._schedule import GENERATOR, INVERSE, NOISE, Move
+from ._network import Mode, Move
 
 Block = tuple[tuple[int, ...], tuple[Move, ...]]  # wires, moves
 _NO_ANGLE = Angle.of(0)
@@ -24,18 +25,21 @@ class BlockTable:
 
     def __init__(self, circuit: Circuit, blocks: Sequence[Block]) -> None:
         slots = {_NO_ANGLE: 0}
-        kinds: dict[tuple, int] = {("", 0, (), ""): 0}  # the identity, as padding
+        kinds: dict[tuple, int] = {("", Mode.FORWARD, (), ""): 0}  # the identity, as padding
         rows = []
         for wires, moves in blocks:
             row = []
             for position, mode in moves:
                 gate = circuit.gates[position]
                 places = tuple(map(wires.index, gate.wires))
-                if gate.angle is None or mode in (GENERATOR, NOISE):
+                if gate.angle is None or mode in (Mode.GENERATOR, Mode.NOISE):
                     parts = [("", 0, 0.0)]
                 else:
                     slot = slots.setdefault(gate.angle, len(slots))
-                    parts = [(word, slot, mode * c / 2) for word, c in gate.kind.generator.items()]
+                    parts = [
+                        (word, slot, mode.direction * c / 2)
+                        for word, c in gate.kind.generator.items()
+                    ]
                 for word, slot, rate in parts:
                     kind = kinds.setdefault((gate.name, mode, places, word), len(kinds))
                     row.append((kind, slot, rate))
@@ -45,7 +49,7 @@ class BlockTable:
         self._kinds, self._slots, self._rates = table[0].astype(int), table[1].astype(int), table[2]
         self._matrices = np.array([_cos_sin_matrices(*kind) for kind in kinds])
         noisy = np.array(
-            [[mode == NOISE and p in places for p in (0, 1)] for _, mode, places, _ in kinds]
+            [[mode == Mode.NOISE and p in places for p in (0, 1)] for _, mode, places, _ in kinds]
         )
         self._noisy_wires = noisy[self._kinds]
         self._angles = AngleTable(list(slots))
@@ -75,16 +79,10 @@ def _product(factors: Array) -> Array:
 
 
 @cache
-def _cos_sin_matrices(name: str, mode: int, places: tuple[int, ...], word: str) -> np.ndarray:
-    if not name or mode == NOISE:
+def _cos_sin_matrices(name: str, mode: Mode, places: tuple[int, ...], word: str) -> np.ndarray:
+    if not name or mode == Mode.NOISE:
         return np.array([np.eye(4), np.zeros((4, 4))])
     if word:
-        return np.array([np.eye(4), _on_two_wires(-1j * pauli_matrix(word), places)])
-    matrix = _on_two_wires(GATES[name].operator, places)
-    return np.array([matrix.conj().T if mode == INVERSE else matrix, np.zeros((4, 4))])
-
-
-def _on_two_wires(matrix: np.ndarray, places: tuple[int, ...]) -> np.ndarray:
-    full = matrix if len(places) == 2 else np.kron(matrix, np.eye(2))
-    order = [0, 2, 1, 3] if places[0] else [0, 1, 2, 3]
-    return full[np.ix_(order, order)]
+        return np.array([np.eye(4), on_two_wires(-1j * pauli_matrix(word), places)])
+    matrix = on_two_wires(GATES[name].operator, places)
+    return np.array([matrix.conj().T if mode == Mode.INVERSE else matrix, np.zeros((4, 4))])

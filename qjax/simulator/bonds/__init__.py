@@ -1,0 +1,1 @@
+"""Wide circuits with few gates across a cut: sweeps, messages and overlaps."""

@@ -1,0 +1,1 @@
+"""Narrow cones as one unrolled program, in four stages: network, order, batches, run."""

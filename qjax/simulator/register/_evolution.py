@@ -1,0 +1,134 @@
+"""The scan that applies blocks and diagonal layers to the register, and its adjoint gradient.
+
+A state is real, of shape (2 * 2**n, samples). The bits of a row's number are one for the real or
+imaginary part, and then one for each wire. Each step first reorders the wires' bits so that its
+own two lead, and leaves them there.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from qjax._linear import linear_map
+from qjax._numerics import cos_sin, matmul
+
+from .._scan import buffered_scan
+from .._tensors import Shuffle, mix, pair_up, shuffled, unmix
+
+
+class Schedule(NamedTuple):
+    """What each step is. A circuit with no diagonal layer leaves the last two fields out."""
+
+    shuffle: Shuffle  # before each step, and one more after the last
+    is_diagonal: Any = None
+    masks: Any = None  # for each rotation of a diagonal layer, the bits of its wires
+
+
+class Operands(NamedTuple):
+    matrices: Array  # (steps, 8, 8, samples)
+    phases: Any = None  # (steps, rotations, samples)
+
+
+def bit_orders(leading: list[tuple[int, ...]], n_wires: int) -> np.ndarray:
+    """For each entry, the order of a row's bits in which those wires lead."""
+    return np.array(
+        [[0, *(1 + w for w in dict.fromkeys([*wires, *range(n_wires)]))] for wires in leading]
+    )
+
+
+def apply_block(matrix: Array, state: Array) -> Array:
+    """On the two leading wires. The state may have more axes before its samples."""
+    return mix(matrix, state.reshape(8, -1, state.shape[-1])).reshape(state.shape)
+
+
+def undo_block(matrix: Array, state: Array) -> Array:
+    return unmix(matrix, state.reshape(8, -1, state.shape[-1])).reshape(state.shape)
+
+
+def _signs(masks: Array, state: Array) -> Array:
+    index = jnp.arange(len(state) // 2, dtype=masks.dtype)
+    return (1 - 2 * (lax.population_count(index[:, None] & masks[None]) & 1)).astype(state.dtype)
+
+
+def _turned(state: Array, cos: Array, sin: Array) -> Array:
+    real, imag = jnp.split(state, 2)
+    return jnp.concatenate([cos * real + sin * imag, cos * imag - sin * real])
+
+
+def _forward(schedule: Schedule, operands: Operands, start: Array) -> Array:
+    def advance(state: Array, step: tuple[Schedule, Operands]) -> tuple[Array, None]:
+        (shuffle, is_diagonal, masks), (matrix, phases) = step
+
+        def block(state: Array) -> Array:
+            return apply_block(matrix, shuffled(shuffle, state))
+
+        def layer(state: Array) -> Array:
+            return _turned(shuffled(shuffle, state), *cos_sin(matmul(_signs(masks, state), phases)))
+
+        return block(state) if masks is None else lax.cond(is_diagonal, layer, block, state), None
+
+    leading = schedule._replace(shuffle=jax.tree.map(lambda part: part[:-1], schedule.shuffle))
+    last = jax.tree.map(lambda part: part[-1], schedule.shuffle)
+    return shuffled(last, buffered_scan(advance, start, (leading, operands))[0])
+
+
+def _backward(schedule: Schedule, operands: Operands, end: Array, slope: Array) -> tuple:
+    """Every step is unitary, so the state is undone beside its cotangent and never stored.
+
+    Each turn first undoes the *later* step's reordering. XLA keeps a gather's result whole, so the
+    products that follow read it at full speed.
+    """
+
+    def retreat(pair: tuple[Array, Array], step: tuple[Schedule, Operands]) -> tuple:
+        (later, is_diagonal, masks), own = step
+        none = jax.tree.map(jnp.zeros_like, own)
+
+        def block(*pair: Array) -> tuple:
+            state, slope = (shuffled(later, part) for part in pair)
+            after = pair_up(*(part.reshape(8, -1, part.shape[-1]) for part in (slope, state)))
+            earlier = undo_block(own.matrices, state), undo_block(own.matrices, slope)
+            return earlier, none._replace(matrices=after)
+
+        def layer(*pair: Array) -> tuple:
+            state, slope = (shuffled(later, part) for part in pair)
+            signs = _signs(masks, state)
+            cos, sin = cos_sin(matmul(signs, own.phases))
+            (real, imag), (by_real, by_imag) = jnp.split(state, 2), jnp.split(slope, 2)
+            by_phase = matmul(signs.T, by_real * imag - by_imag * real)
+            earlier = _turned(state, cos, -sin), _turned(slope, cos, -sin)
+            return earlier, none._replace(phases=by_phase)
+
+        return block(*pair) if masks is None else lax.cond(is_diagonal, layer, block, *pair)
+
+    undoing = schedule._replace(
+        shuffle=jax.tree.map(lambda part: part[1:], schedule.shuffle.inverse())
+    )
+    found: Operands
+    (_, by_start), found = buffered_scan(retreat, (end, slope), (undoing, operands), reverse=True)
+    first = jax.tree.map(lambda part: part[0], schedule.shuffle.inverse())
+    return found._replace(matrices=mix(found.matrices, operands.matrices)), shuffled(
+        first, by_start
+    )
+
+
+@jax.custom_jvp
+def evolved(schedule: Schedule, operands: Operands, start: Array) -> Array:
+    """The state after every step."""
+    return _forward(schedule, operands, start)
+
+
+@evolved.defjvp
+def _evolved_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    def forward(known: tuple, change: tuple) -> Array:
+        schedule, *inputs, _ = known
+        return jax.jvp(lambda *given: _forward(schedule, *given), tuple(inputs), change)[1]
+
+    def transpose(known: tuple, slope: Array) -> tuple:
+        schedule, operands, _, end = known
+        return _backward(schedule, operands, end, slope)
+
+    end = evolved(*primals)
+    return end, linear_map(forward, transpose, (*primals, end), tuple(tangents[1:]), end)
