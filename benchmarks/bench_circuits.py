@@ -1,9 +1,10 @@
 """Whether the speed holds on circuits other than the default brickwork."""
 
 import pandas as pd
+from scipy.stats import gmean
 
 import qjax
-from benchmarks import peers
+from benchmarks import families, peers
 from benchmarks.harness import Options, Tables, installed, measure_in_turns
 from benchmarks.steps import beside, problem, qjax_step
 from qjax import Circuit, Gate, brickwork, column, parameter
@@ -50,7 +51,7 @@ def local_circuits() -> pd.DataFrame:
     return table.assign(**{"compile s": [timing.compile_seconds for timing in timings]})
 
 
-def ladder(n: int, layers: int) -> Circuit:
+def rings(n: int, layers: int) -> Circuit:
     """Angle encoding, and then rings of CNOTs between trainable rotations."""
     gates = [Gate("rx", wire, column(wire)) for wire in range(n)]
     for layer in range(layers):
@@ -61,13 +62,24 @@ def ladder(n: int, layers: int) -> Circuit:
 
 
 def whole_registers(quick: bool) -> pd.DataFrame:
-    cases = [("CNOT rings, 6 qubits", ladder(6, 2), 200)]
+    cases = [
+        ("CNOT rings, 6 qubits", rings(6, 2), 200),
+        ("Heisenberg chain, 7 qubits, 5 steps", families.heisenberg(7, 5), 100),
+    ]
     if not quick:
         cases += [
-            ("CNOT rings, 12 qubits", ladder(12, 2), 200),
-            ("CNOT rings, 16 qubits", ladder(16, 2), 16),
+            ("CNOT rings, 12 qubits", rings(12, 2), 200),
+            ("CNOT rings, 16 qubits", rings(16, 2), 16),
+            ("Heisenberg chain, 11 qubits, 5 steps", families.heisenberg(11, 5), 100),
+            ("200 random gates, 10 qubits", families.random_gates(10, 200), 100),
+            ("200 random gates, 4 qubits", families.random_gates(4, 200), 100),
         ]
-        cases += [("brickwork, 8 qubits, depth 6", brickwork(8, 6), 200)]
+        if installed("pennylane") and installed("qiskit"):
+            full = families.qiskit_feature_map("zz_feature_map", 10)
+            cases += [
+                ("IQPEmbedding twice, 10 qubits", families.iqp(10, 2), 100),
+                ("zz_feature_map, 10 qubits", full, 100),
+            ]
     rows = []
     for name, circuit, n_rows in cases:
         peer = peers.tensorcircuit_register(circuit) if installed("tensorcircuit") else None
@@ -79,4 +91,7 @@ def whole_registers(quick: bool) -> pd.DataFrame:
 
 def run(options: Options) -> Tables:
     yield f"PQK step at depth 3, {ROWS} rows", local_circuits()
-    yield "Cones that fill the register, beside TensorCircuit-NG", whole_registers(options.quick)
+    table = whole_registers(options.quick)
+    yield "Cones that fill the register, beside TensorCircuit-NG", table
+    if "times as fast" in table:
+        yield "Geometric mean", pd.DataFrame({"times": [gmean(table["times as fast"])]})

@@ -3,41 +3,18 @@
 import contextlib
 import io
 import json
-import multiprocessing
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
 import qjax
-from benchmarks.harness import Options, Tables, measure, time_once
+from benchmarks.harness import ON_CPU, Options, Tables, alone, measure, time_once
 from benchmarks.steps import problem, qjax_step
 from qjax.cli import main
-
-ON_CPU = jax.default_backend() == "cpu"
-
-
-def _with_peak_memory(job: Callable[..., dict], *args: Any) -> dict:
-    row, status = job(*args), Path("/proc/self/status")
-    if status.exists():  # unlike getrusage, this peak leaves out the parent's
-        row["peak GB"] = int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
-    return row
-
-
-def alone(job: Callable[..., dict], *args: Any, timeout: float | None = None) -> dict:
-    if not ON_CPU:  # this process holds the card
-        return job(*args)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        try:
-            return pool.apply_async(_with_peak_memory, (job, *args)).get(timeout)
-        except multiprocessing.TimeoutError:
-            return {"stopped unfinished after s": timeout}
 
 
 def exact_step(n_qubits: int, n_rows: int) -> dict:

@@ -19,6 +19,7 @@ import pandas as pd
 Tables = Iterator[tuple[str, pd.DataFrame]]
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+ON_CPU = jax.default_backend() == "cpu"
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,24 @@ def map_over_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> list
 
 def _take_a_core(free: Any) -> None:
     os.sched_setaffinity(0, [free.get()])
+
+
+def _with_peak_memory(job: Callable[..., dict], *args: Any) -> dict:
+    row, status = job(*args), Path("/proc/self/status")
+    if status.exists():  # unlike getrusage, this peak leaves out the parent's
+        row["peak GB"] = int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    return row
+
+
+def alone(job: Callable[..., dict], *args: Any, timeout: float | None = None) -> dict:
+    """A job's figures from a fresh process, which has compiled nothing, with its peak memory."""
+    if not ON_CPU:  # this process holds the card
+        return job(*args)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(_with_peak_memory, (job, *args)).get(timeout)
+        except multiprocessing.TimeoutError:
+            return {"stopped unfinished after s": timeout}
 
 
 def installed(module: str) -> bool:

@@ -130,3 +130,102 @@ def pennylane_projected(circuit: qjax.Circuit) -> Loss:
     return lambda p, x, y: linear_time_alignment(
         jnp.stack(jax.vmap(bloch_vectors, (None, 0))(p, x), 1), y
     )
+
+
+def _qiskit_circuit(circuit: qjax.Circuit, row: np.ndarray) -> Any:
+    from qiskit import QuantumCircuit
+
+    theirs = QuantumCircuit(circuit.n_qubits)
+    for gate in circuit.gates:
+        getattr(theirs, gate.name)(*_numbers(gate, row), *gate.wires)
+    return theirs
+
+
+def _numbers(gate: qjax.Gate, row: np.ndarray) -> list[float]:
+    """The angle, if any, of a gate that has no parameters."""
+    if gate.angle is None:
+        return []
+    return [gate.angle.evaluate(lambda kind, at: float(at if kind == "constant" else row[at]), np)]
+
+
+def _on_aer(circuits: list) -> list:
+    from qiskit_aer import AerSimulator
+
+    simulator = AerSimulator(method="matrix_product_state", max_parallel_experiments=0)
+    result = simulator.run(circuits, shots=1).result()
+    return [result.data(index) for index in range(len(circuits))]
+
+
+def aer_bloch_vectors(circuit: qjax.Circuit, x: np.ndarray) -> np.ndarray:
+    """By Aer's matrix product states, from each qubit's density matrix."""
+    circuits = [_qiskit_circuit(circuit, row) for row in x]
+    for theirs in circuits:
+        for qubit in range(circuit.n_qubits):
+            theirs.save_density_matrix([qubit], str(qubit))
+    rho = np.array(
+        [[own[str(q)].data for q in range(circuit.n_qubits)] for own in _on_aer(circuits)]
+    )
+    parts = 2 * rho[..., 1, 0].real, 2 * rho[..., 1, 0].imag, (rho[..., 0, 0] - rho[..., 1, 1]).real
+    return np.stack(parts, axis=-1).reshape(len(x), -1)
+
+
+def aer_fidelities(circuit: qjax.Circuit, x: np.ndarray) -> np.ndarray:
+    """Aer has no overlap of two states, so each pair is one circuit and its inverse."""
+    circuits, pairs = [_qiskit_circuit(circuit, row) for row in x], np.triu_indices(len(x), 1)
+    joined = [circuits[a].compose(circuits[b].inverse()) for a, b in zip(*pairs, strict=True)]
+    for theirs in joined:
+        theirs.save_amplitudes_squared([0], "zero")
+    matrix = np.zeros((len(x), len(x)))
+    matrix[pairs] = [own["zero"][0] for own in _on_aer(joined)]
+    return matrix + matrix.T + np.eye(len(x))
+
+
+def quimb_states(circuit: qjax.Circuit, x: np.ndarray) -> list:
+    import quimb.tensor as qtn
+
+    states = []
+    for row in x:
+        theirs = qtn.CircuitMPS(circuit.n_qubits, cutoff=1e-14)
+        for gate in circuit.gates:
+            theirs.apply_gate(gate.name.upper(), params=_numbers(gate, row), qubits=gate.wires)
+        states.append(theirs.psi)
+    return states
+
+
+def quimb_fidelities(states: list) -> np.ndarray:
+    """Each state is made once, and the contraction's path is found once."""
+    import quimb.tensor as qtn
+
+    bras = [
+        state.H.reindex({bond: qtn.rand_uuid() for bond in state.inner_inds()}) for state in states
+    ]
+    contract = (bras[0] | states[0]).contract(all, optimize="greedy", get="expression")
+    matrix = np.eye(len(states))
+    for a, b in zip(*np.triu_indices(len(states), 1), strict=True):
+        matrix[a, b] = matrix[b, a] = abs(contract(*bras[a].arrays, *states[b].arrays)) ** 2
+    return matrix
+
+
+def numpy_cutn_qsvm(x: np.ndarray, tile: int = 100) -> np.ndarray:
+    """Written for that one circuit. After the ladder, a bond is a copy of its qubit.
+
+    So a pair's edge is two complex numbers, and a site multiplies it by four products of one
+    number from each row.
+    """
+    cos, sin, phase = np.cos(x / 2), np.sin(x / 2), np.exp(0.5j * x)
+    zero, one = (cos / phase - sin * phase) / np.sqrt(2), (sin / phase + cos * phase) / np.sqrt(2)
+    # sites[site, bit, earlier bit, row]
+    sites = np.array([[zero / phase, one / phase], [one * phase, zero * phase]], np.complex64)
+    sites = np.ascontiguousarray(sites.transpose(3, 0, 1, 2))
+    bras, matrix = sites.conj()[..., None], np.empty((len(x), len(x)), np.float32)
+    for a in range(0, len(x), tile):
+        for b in range(a, len(x), tile):
+            left, right = bras[..., a : a + tile, :], sites[..., None, b : b + tile]
+            edge = left[0, :, 0] * right[0, :, 0]
+            for bra, ket in zip(left[1:], right[1:], strict=True):
+                factors = bra * ket
+                factors *= edge
+                edge = factors[:, 0] + factors[:, 1]
+            matrix[a : a + tile, b : b + tile] = block = abs(edge.sum(axis=0)) ** 2
+            matrix[b : b + tile, a : a + tile] = block.T
+    return matrix

@@ -31,12 +31,17 @@ def call(function: Callable, *args: Any, note: str = "", **options: Any) -> Call
     return f"{name}, {note}" if note else name, partial(function, *args, **options)
 
 
+def ising(x: np.ndarray) -> qaoa.Ising:
+    return qaoa.Ising(np.triu(np.cov(x.T), 1))
+
+
 def simulation(x: np.ndarray, y: np.ndarray, folder: Path) -> Calls:
     n = x.shape[1]
     yield call(qjax.brickwork, n, 2)
     circuit = qjax.brickwork(n, 2)
     narrow = qjax.brickwork(min(n, MOST_REGISTER_QUBITS), 2, n_features=n)
     kernel, params = qjax.ProjectedKernel(circuit), circuit.init(KEY)
+    yield call(qjax.estimate, kernel, len(x))
     yield call(qjax.light_cone, circuit, 0)
     yield call(qjax.statevector, narrow, narrow.init(KEY), x)
     yield call(qjax.reduced_states, circuit, params, x, (0, 1))
@@ -92,13 +97,13 @@ def estimators(x: np.ndarray, y: np.ndarray, folder: Path) -> Calls:
 
 def cuts(x: np.ndarray, y: np.ndarray, folder: Path) -> Calls:
     size = min(x.shape[1], MOST_QAOA_QUBITS)
-    problem, angles = qaoa.Ising(np.cov(x[:, :size].T)), np.full((2, 4), 0.3)
+    problem, angles = ising(x[:, :size]), np.full((2, 4), 0.3)
     for function in (qaoa.state, qaoa.probabilities, qaoa.expectation):
         yield call(function, problem, *angles)
     yield call(qaoa.sample, problem, *angles, 1024, key=KEY)
     yield call(qaoa.optimize, problem, 4)
     yield call(qaoa.landscape, problem, *np.linspace(0, [1, 1], 41).T)
-    yield call(qaoa.brute_force, qaoa.Ising(np.cov(x.T)))
+    yield call(qaoa.brute_force, ising(x))
     yield (build := call(clustering.build_coreset, x, size, key=KEY))
     coreset = build[1]()
     for function in (clustering.hamiltonian, clustering.diagonal, clustering.pauli_terms):
@@ -123,7 +128,7 @@ def exchange(x: np.ndarray, y: np.ndarray, folder: Path) -> Calls:
         yield call(interop.to_qasm3, circuit, params)
         yield (export := call(interop.to_qiskit, circuit))
         yield call(interop.from_qiskit, export[1](), data="x")
-        problem = qaoa.Ising(np.cov(x.T))
+        problem = ising(x)
         yield call(interop.qaoa_to_qiskit, problem, [0.3], [0.3])
         kernel, device = qjax.ProjectedKernel(circuit, [0]), interop.Device("fake_rome")
         for function in (interop.bloch_cost, interop.measure_bloch_vectors):
@@ -135,6 +140,11 @@ def data(x: np.ndarray, y: np.ndarray, folder: Path) -> Calls:
         yield call(function, KEY, len(x), n_features=x.shape[1])
     for function in (datasets.scrambled_states, datasets.cluster_ising):
         yield call(function, KEY, len(x), n_qubits=min(x.shape[1], MOST_REGISTER_QUBITS))
+    states = datasets.scrambled_states(
+        KEY, len(x) // 10, n_qubits=min(x.shape[1], MOST_REGISTER_QUBITS)
+    )[0]
+    yield (draw := call(qjax.sample_shadows, states, key=KEY, snapshots=50, note="1 row in 10"))
+    yield call(qjax.shadow_gram, qjax.States.shadows(*draw[1]()), note="1 row in 10")
     table = pd.DataFrame(x).add_prefix("c").assign(target=y)
     yield call(tables.write_csv, table, path := folder / "table.csv")
     yield call(tables.read_table, path)
