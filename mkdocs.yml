@@ -23,6 +23,7 @@ nav:
   - circuits.md
   - quantum-data.md
   - clustering.md
+  - qaoa.md
   - interop.md
   - hardware.md
   - commands.md
