@@ -133,6 +133,7 @@ def pennylane_projected(circuit: qjax.Circuit) -> Loss:
 
 
 def _qiskit_circuit(circuit: qjax.Circuit, row: np.ndarray) -> Any:
+    import qiskit_aer  # noqa: F401  # it gives circuits their `save_` methods
     from qiskit import QuantumCircuit
 
     theirs = QuantumCircuit(circuit.n_qubits)
