@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
@@ -41,6 +42,15 @@ def linear_map(
         types=tuple((result.shape, result.dtype) for result in results),
     )
     return result_tree.unflatten(found)
+
+
+def with_zeros(primals: Any, tangents: Any) -> Any:
+    """The tangents, with the symbolic zeros among them written out."""
+    return jax.tree.map(
+        lambda own, change: jnp.zeros_like(own) if isinstance(change, SymbolicZero) else change,
+        primals,
+        tangents,
+    )
 
 
 def _run(*leaves: Array, forward: Callable, **_: Any) -> list[Array]:

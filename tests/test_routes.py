@@ -212,6 +212,16 @@ def test_gradients(name):
     oracle.assert_gradient(loss, oracle.inputs(circuit, 2))
 
 
+def test_the_gradient_around_a_fixed_feature_map():
+    fixed = Circuit(4, [g for g in feature_map(4, 2).gates if not g.indices("scale")][:-1])
+    turns = Circuit(4, [Gate("ry", qubit, parameter(qubit)) for qubit in range(4)])
+    circuit = fixed.then(turns).then(fixed)
+    route, (params, x) = RegisterExpectations(circuit, ((0,), (3,))), oracle.inputs(circuit, 2)
+    assert len(route._stages) == 3
+    assert_words(route, circuit, ((0,), (3,)))
+    oracle.assert_gradient(lambda point: route.run(point, x).sum(), params)
+
+
 @pytest.mark.parametrize("name", ["register", "sweep"])
 def test_vmap_forward_mode_and_second_derivatives(name):
     circuit = Circuit(

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 
-from qjax._linear import linear_map
+from qjax._linear import linear_map, with_zeros
 
 Body = Callable[[Any, Any], tuple[Any, Any]]
 
@@ -71,11 +71,7 @@ def _scan_jvp(body: Body, reverse: bool, primals: tuple, tangents: tuple) -> tup
         for at, change in enumerate(jax.tree.leaves(tangents[1]))
         if not isinstance(change, SymbolicZero) and jnp.issubdtype(leaves[at].dtype, jnp.inexact)
     }
-    start_change = jax.tree.map(
-        lambda own, change: jnp.zeros_like(own) if isinstance(change, SymbolicZero) else change,
-        start,
-        tangents[0],
-    )
+    start_change = with_zeros(start, tangents[0])
 
     def step_at(carry: Any, own: list[Array]) -> tuple[Callable, tuple]:
         """One step, as a function of the carry and of the inputs that change; and their values."""

@@ -11,8 +11,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.custom_derivatives import SymbolicZero
 
-from qjax._linear import linear_map
+from qjax._linear import linear_map, with_zeros
 from qjax._numerics import cos_sin, matmul
 
 from .._scan import buffered_scan
@@ -70,9 +71,10 @@ def _forward(schedule: Schedule, operands: Operands, start: Array) -> Array:
 
         return block(state) if masks is None else lax.cond(is_diagonal, layer, block, state), None
 
-    leading = schedule._replace(shuffle=jax.tree.map(lambda part: part[:-1], schedule.shuffle))
-    last = jax.tree.map(lambda part: part[-1], schedule.shuffle)
-    return shuffled(last, buffered_scan(advance, start, (leading, operands))[0])
+    leading = schedule._replace(shuffle=_part(schedule.shuffle, slice(-1)))
+    return shuffled(
+        _part(schedule.shuffle, -1), buffered_scan(advance, start, (leading, operands))[0]
+    )
 
 
 def _backward(schedule: Schedule, operands: Operands, end: Array, slope: Array) -> tuple:
@@ -103,15 +105,38 @@ def _backward(schedule: Schedule, operands: Operands, end: Array, slope: Array) 
 
         return block(*pair) if masks is None else lax.cond(is_diagonal, layer, block, *pair)
 
-    undoing = schedule._replace(
-        shuffle=jax.tree.map(lambda part: part[1:], schedule.shuffle.inverse())
-    )
     found: Operands
-    (_, by_start), found = buffered_scan(retreat, (end, slope), (undoing, operands), reverse=True)
-    first = jax.tree.map(lambda part: part[0], schedule.shuffle.inverse())
-    return found._replace(matrices=mix(found.matrices, operands.matrices)), shuffled(
-        first, by_start
-    )
+    steps = _undoing(schedule), operands
+    (_, by_start), found = buffered_scan(retreat, (end, slope), steps, reverse=True)
+    by_operands = found._replace(matrices=mix(found.matrices, operands.matrices))
+    return by_operands, shuffled(_part(schedule.shuffle, 0).inverse(), by_start)
+
+
+def _undone(schedule: Schedule, operands: Operands, slope: Array) -> Array:
+    """The transpose of `_forward` in its starting state alone."""
+
+    def retreat(slope: Array, step: tuple[Schedule, Operands]) -> tuple[Array, None]:
+        (later, is_diagonal, masks), (matrix, phases) = step
+
+        def block(slope: Array) -> Array:
+            return undo_block(matrix, shuffled(later, slope))
+
+        def layer(slope: Array) -> Array:
+            return _turned(shuffled(later, slope), *cos_sin(-matmul(_signs(masks, slope), phases)))
+
+        return block(slope) if masks is None else lax.cond(is_diagonal, layer, block, slope), None
+
+    by_start = buffered_scan(retreat, slope, (_undoing(schedule), operands), reverse=True)[0]
+    return shuffled(_part(schedule.shuffle, 0).inverse(), by_start)
+
+
+def _part(shuffles: Shuffle, index: int | slice) -> Shuffle:
+    return jax.tree.map(lambda part: part[index], shuffles)
+
+
+def _undoing(schedule: Schedule) -> Schedule:
+    """Each step, with the inverse of the reordering that follows it."""
+    return schedule._replace(shuffle=_part(schedule.shuffle, slice(1, None)).inverse())
 
 
 @jax.custom_jvp
@@ -120,7 +145,6 @@ def evolved(schedule: Schedule, operands: Operands, start: Array) -> Array:
     return _forward(schedule, operands, start)
 
 
-@evolved.defjvp
 def _evolved_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     def forward(known: tuple, change: tuple) -> Array:
         schedule, *inputs, _ = known
@@ -131,4 +155,14 @@ def _evolved_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
         return _backward(schedule, operands, end, slope)
 
     end = evolved(*primals)
-    return end, linear_map(forward, transpose, (*primals, end), tuple(tangents[1:]), end)
+    if all(isinstance(change, SymbolicZero) for change in jax.tree.leaves(tangents[1])):
+        through, back = (
+            (lambda known, t: _forward(*known, t)),
+            (lambda known, t: _undone(*known, t)),
+        )
+        return end, linear_map(through, back, primals[:2], with_zeros(primals[2], tangents[2]), end)
+    changes = with_zeros(tuple(primals[1:]), tuple(tangents[1:]))
+    return end, linear_map(forward, transpose, (*primals, end), changes, end)
+
+
+evolved.defjvp(_evolved_jvp, symbolic_zeros=True)

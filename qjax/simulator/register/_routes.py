@@ -5,26 +5,23 @@ from functools import cached_property
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
-from qjax._numerics import real_dtype, wrapped
-from qjax.circuits import Angle, Circuit, Params, light_cone
+from qjax._numerics import real_dtype
+from qjax.circuits import Circuit, Params, light_cone
 
-from .._angle_table import AngleTable
 from .._density import products_to_paulis
 from .._elementary import elementary, with_zz_rotations
-from .._gate_products import TWO_WIRE_AMPLITUDES, GateProducts, floats_for_products
 from .._indexing import take
 from .._route import Cost, Expectations, Route, TooWideError
 from .._tensors import Shuffle, pair_up, shuffled
 from .._words import Subsystems, word_rows
-from ._blocks import Block, DiagonalLayer, as_steps
-from ._evolution import Operands, Schedule, bit_orders, evolved
+from ._blocks import Block, as_steps
+from ._evolution import bit_orders
+from ._stages import as_stages
 
 WIDEST_REGISTER = 30  # a row's number, with its bit for the imaginary part, is an int32
 _MOST_FLOATS_KEPT = 1 << 26
-_NO_ANGLE = Angle.of(0)
 
 
 def check_width(n_wires: int) -> None:
@@ -51,15 +48,13 @@ class RegisterStates(Route):
         """`qubits` and `gates` pick a part of the circuit to run, by default all of it."""
         self._qubits = {old: new for new, old in enumerate(qubits or range(circuit.n_qubits))}
         check_width(len(self._qubits))
-        self._n_wires = max(
-            len(self._qubits), 2
-        )  # a block needs two, so one qubit gets an idle one
+        # A block needs two wires, so a lone qubit gets an idle one.
+        self._n_wires = max(len(self._qubits), 2)
         self._given, self.widest = given, f"the register holds {len(self._qubits)} qubits"
         ops = elementary(circuit, range(len(circuit.gates)) if gates is None else gates)
         ops = [op._replace(wires=tuple(map(self._qubits.__getitem__, op.wires))) for op in ops]
-        self._steps = as_steps(with_zz_rotations(ops), self._n_wires) or [Block((0, 1), [])]
-        self._runs = [s.local(s.ops) if isinstance(s, Block) else [] for s in self._steps]
-        self._layers = [step for step in self._steps if isinstance(step, DiagonalLayer)]
+        steps = as_steps(with_zz_rotations(ops), self._n_wires) or [Block((0, 1), [])]
+        self._stages = as_stages(steps, self._n_wires)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -67,8 +62,8 @@ class RegisterStates(Route):
 
     @cached_property
     def cost(self) -> Cost:
-        state, products = 2 << self._n_wires, floats_for_products(self._runs, TWO_WIRE_AMPLITUDES)
-        passes = len(self._steps) + 2 * len(self._layers)
+        state, passes = 2 << self._n_wires, sum(stage.passes for stage in self._stages)
+        products = sum(stage.floats_for_products for stage in self._stages)
         return Cost(
             flops=16 * (state * passes + products),
             floats=4 * state + products,
@@ -82,48 +77,20 @@ class RegisterStates(Route):
         """The adjoint method keeps little, so up to a limit every tile's share is kept."""
         return n_rows * self.cost.floats_for_gradient > _MOST_FLOATS_KEPT
 
-    @cached_property
-    def _products(self) -> GateProducts:
-        return GateProducts(self._runs, TWO_WIRE_AMPLITUDES)
-
-    @cached_property
-    def _orders(self) -> np.ndarray:
-        """The order of the bits at the start, in each step, and at the end."""
-        leading = [step.wires if isinstance(step, Block) else () for step in self._steps]
-        return bit_orders([(), *leading, ()], self._n_wires)
-
     def shared(self, params: Params) -> Any:
-        return self._products.shared(params)
+        return [stage.shared(params) for stage in self._stages]
 
     def run_tile(self, shared: Any, params: Params, columns: Array) -> Array:
         state = self._evolved(shared, params, columns)
         return state[::2] if len(self._qubits) == 1 else state
 
     def _evolved(self, shared: Any, params: Params, columns: Array) -> Array:
-        start = columns if self._given else zero_state(self._n_wires, columns.shape[1])
+        state = columns if self._given else zero_state(self._n_wires, columns.shape[1])
         if self._given and len(self._qubits) == 1:
-            start = jnp.stack([start, jnp.zeros_like(start)], 1).reshape(8, -1)
-        schedule = Schedule(Shuffle.of_axes(self._orders[:-1], self._orders[1:], 2))
-        operands = Operands(self._products.for_samples(shared, params, columns))
-        if self._layers:
-            masks, phases = self._diagonals(params, columns)
-            is_diagonal = np.array([isinstance(step, DiagonalLayer) for step in self._steps])
-            layer_of = np.maximum(np.cumsum(is_diagonal) - 1, 0)
-            schedule = Schedule(schedule.shuffle, jnp.asarray(is_diagonal), masks[layer_of])
-            operands = operands._replace(phases=take(phases, layer_of))
-        return evolved(schedule, operands, start)
-
-    def _diagonals(self, params: Params, columns: Array) -> tuple[Any, Array]:
-        """For each layer and rotation: the bits of its wires, and half each sample's angle."""
-        shape = len(self._layers), max(len(layer.ops) for layer in self._layers)
-        masks, rates, angles = np.zeros(shape, np.int32), np.zeros(shape, real_dtype()), []
-        for number, layer in enumerate(self._layers):
-            for at, op in enumerate(layer.ops):
-                bits = [1 << (self._n_wires - 1 - wire) for wire in op.wires if op.name != "I"]
-                masks[number, at], rates[number, at] = sum(bits), op.weight / 2
-            angles += [op.angle for op in layer.ops] + [None] * (shape[1] - len(layer.ops))
-        values = AngleTable([angle or _NO_ANGLE for angle in angles])(params, columns)
-        return masks, wrapped(values.reshape(*shape, -1) * rates[..., None])
+            state = jnp.stack([state, jnp.zeros_like(state)], 1).reshape(8, -1)
+        for stage, own in zip(self._stages, shared, strict=True):
+            state = stage.apply(own, params, columns, state)
+        return state
 
 
 class RegisterExpectations(RegisterStates, Expectations):
@@ -154,7 +121,7 @@ class RegisterExpectations(RegisterStates, Expectations):
     def run_tile(self, shared: Any, params: Params, columns: Array) -> Array:
         state = self._evolved(shared, params, columns)
         orders = bit_orders([tuple(wires) for wires in self._readings], self._n_wires)
-        shuffles = Shuffle.of_axes(self._orders[-1:], orders, 2)
+        shuffles = Shuffle.of_axes(bit_orders([()], self._n_wires), orders, 2)
 
         def read(shuffle: Shuffle) -> Array:
             rows = shuffled(shuffle, state).reshape(2 << self._width, -1, state.shape[-1])
