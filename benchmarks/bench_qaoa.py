@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from benchmarks import families
 from benchmarks.harness import Options, Tables, installed, measure, measure_in_turns, time_once
 from qjax import CoresetKMeans, clustering, qaoa
 
@@ -140,16 +141,6 @@ def batches(n_problems: int = 256, n_qubits: int = 14) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["work", "problems", "qubits", "vmap ms", "loop ms"])
 
 
-def heavy_hex(n_rows: int = 8, row_length: int = 16) -> nx.Graph:
-    """Rows of qubits with a bridge at every fourth; by default the 156 of IBM's Heron."""
-    graph = nx.Graph()
-    for row in range(n_rows):
-        nx.add_path(graph, [(row, column) for column in range(row_length)])
-        for column in range(3 if row % 2 else 1, row_length, 4) if row else ():
-            nx.add_path(graph, [(row - 1, column), (row - 0.5, column), (row, column)])
-    return graph
-
-
 def weighted(graph: nx.Graph) -> nx.Graph:
     weights = np.random.default_rng(0).uniform(0.5, 1.5, graph.number_of_edges())
     nx.set_edge_attributes(graph, dict(zip(graph.edges, weights, strict=True)), "weight")
@@ -164,7 +155,7 @@ def light_cones(quick: bool = False, with_peer: bool = True) -> pd.DataFrame:
     """qjax gives the value and the gradient, and quimb only the value."""
     graphs = {
         "3-regular": (nx.random_regular_graph(3, 1000, seed=0), 2),
-        "heavy-hex": (heavy_hex(), 4),
+        "heavy-hex": (nx.Graph(families.heavy_hex(156)), 4),
     }
     rows = []
     for name, (graph, depth) in ({"ring": (nx.cycle_graph(40), 2)} if quick else graphs).items():

@@ -34,14 +34,16 @@ def linear_map(
     results, result_tree = jax.tree.flatten(like)
     found = _primitive.bind(
         *leaves,
-        forward=lambda *leaves: jax.tree.leaves(forward(*tree.unflatten(leaves))),
+        forward=lambda *leaves: jax.tree.leaves(forward(*jax.tree.unflatten(tree, leaves))),
         transpose=lambda cotangents, *leaves: jax.tree.leaves(
-            transpose(known_tree.unflatten(leaves), result_tree.unflatten(cotangents))
+            transpose(
+                jax.tree.unflatten(known_tree, leaves), jax.tree.unflatten(result_tree, cotangents)
+            )
         ),
         n_known=len(known_leaves),
         types=tuple((result.shape, result.dtype) for result in results),
     )
-    return result_tree.unflatten(found)
+    return jax.tree.unflatten(result_tree, found)
 
 
 def with_zeros(primals: Any, tangents: Any) -> Any:

@@ -7,6 +7,7 @@ of its own, the oldest are dropped, and rows are padded to a few sizes that shar
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, partial, wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import jax
@@ -14,7 +15,9 @@ import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_PROGRAMS_KEPT = 64
+_PROGRAMS_KEPT = 192
+# A large unrolled program holds ten times the maps of a small one, so their count is watched too.
+_MOST_MAPS, _MAPS = 40_000, Path("/proc/self/maps")
 _FEWEST_ROWS = 16
 # Padding may always cost a call this long, which a compile would take thousands of calls to repay.
 _NEGLIGIBLE_SECONDS = 3e-4
@@ -39,6 +42,8 @@ def program(static_argnums: tuple[int, ...] = ()) -> Callable[[F], F]:
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)
 def _compiled(function: Callable, static_argnums: tuple[int, ...], _key: Hashable) -> Callable:
+    if _MAPS.exists() and _MAPS.read_bytes().count(b"\n") > _MOST_MAPS:
+        _compiled.cache_clear()
     return jax.jit(partial(function), static_argnums=static_argnums)
 
 

@@ -111,6 +111,15 @@ def test_a_mini_batch_may_miss_a_rare_class():
     assert np.isfinite(fit.history).all() and (fit.history == 0).any()
 
 
+def test_old_programs_are_dropped_before_the_memory_maps_run_out(monkeypatch):
+    if not qjax._programs._MAPS.exists():
+        pytest.skip("only Linux limits memory maps")
+    for column_count in (1, 2):
+        qjax.statevector(Circuit(1, n_features=column_count), {}, np.zeros((1, column_count)))
+        monkeypatch.setattr("qjax._programs._MOST_MAPS", 0)
+    assert qjax._programs._compiled.cache_info().currsize == 1
+
+
 def test_an_angle_of_thousands_of_terms():
     angle = sum(column(index % 3) * 0.001 for index in range(3000))
     assert pickle.loads(pickle.dumps(angle)) == copy.deepcopy(angle) == angle != angle + 1

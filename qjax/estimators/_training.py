@@ -17,6 +17,7 @@ from qjax.kernels._internal import (
     as_targets,
     centred_targets,
     padded_problem,
+    seconds_to_align,
     squared_distances,
 )
 from qjax.selection import Fit, prune, train
@@ -33,6 +34,8 @@ from qjax.selection._internal import (
 from ._embeddings import Embedding
 
 _BATCH_ROWS = 256
+_FEW_ROWS = 64  # smaller tables are padded to this or to a batch, so that they share two programs
+_SECONDS_IN_A_CHEAP_STEP = 3e-3
 _SMALL_SCALE = 0.15  # with angles near 0, the kernel is then nearly a Gaussian on the columns
 
 
@@ -102,7 +105,10 @@ class Trainer:
         rows, present = self.kernel.prepare(x), None
         wide = as_targets(_widened(targets), len(x), centered=True)
         if not batch_size:
-            rows, wide, present = padded_problem(self.kernel, rows, wide)
+            size = _FEW_ROWS if len(x) <= _FEW_ROWS else _BATCH_ROWS
+            # Padding a costly kernel, such as a wide fidelity kernel, would outweigh a compile.
+            cheap = size * seconds_to_align(self.kernel, rows, size) < _SECONDS_IN_A_CHEAP_STEP
+            rows, wide, present = padded_problem(self.kernel, rows, wide, size if cheap else None)
         snapshots = []
         for stop in stops:
             (run,), (losses,) = descend(

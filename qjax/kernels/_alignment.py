@@ -71,9 +71,12 @@ def seconds_to_align(kernel: Kernel, rows: Any, n_rows: int) -> float:
     return kernel.cost(rows).seconds + 3 * partners * pair_cost(shape).seconds
 
 
-def padded_problem(kernel: Kernel, rows: Any, targets: Array) -> tuple[Any, Array, Array]:
+def padded_problem(
+    kernel: Kernel, rows: Any, targets: Array, size: int | None = None
+) -> tuple[Any, Array, Array]:
     """Rows and targets in a size that nearby ones share; and 1 for each row that is no padding."""
-    size = padded_count(n_rows := len(targets), seconds_to_align(kernel, rows, n_rows))
+    n_rows = len(targets)
+    size = size or padded_count(n_rows, seconds_to_align(kernel, rows, n_rows))
     targets, present = pad_rows((targets, np.ones(n_rows)), size, zeros=True)
     return jax.device_put(pad_rows(rows, size)), as_working(targets), as_working(present)
 

@@ -77,7 +77,9 @@ def _scan_jvp(body: Body, reverse: bool, primals: tuple, tangents: tuple) -> tup
         """One step, as a function of the carry and of the inputs that change; and their values."""
 
         def step(carry: Any, changing: dict[int, Array]) -> tuple[Any, Any]:
-            return body(carry, tree.unflatten([changing.get(*pair) for pair in enumerate(own)]))
+            return body(
+                carry, jax.tree.unflatten(tree, [changing.get(*pair) for pair in enumerate(own)])
+            )
 
         return step, (carry, {at: own[at] for at in changes})
 

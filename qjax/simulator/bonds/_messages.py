@@ -158,7 +158,7 @@ class Messages(Expectations):
                 ports = np.array([self._port_of[pair] for pair in ends])
                 sides.append(cavities.map(lambda part, at=ports: take(part, at)))
             words = _pair_words(
-                *sides, [(take(cos, ports), take(sin, ports)) for cos, sin in turns]
+                sides[0], sides[1], [(take(cos, ports), take(sin, ports)) for cos, sin in turns]
             )
             for wires in zip(*pairs, strict=True):
                 words = mix(take(last_gates, place_of[list(wires)]), words).swapaxes(1, 2)

@@ -157,8 +157,8 @@ def _evolved_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     end = evolved(*primals)
     if all(isinstance(change, SymbolicZero) for change in jax.tree.leaves(tangents[1])):
         through, back = (
-            (lambda known, t: _forward(*known, t)),
-            (lambda known, t: _undone(*known, t)),
+            (lambda on, t: _forward(on[0], on[1], t)),
+            (lambda on, t: _undone(on[0], on[1], t)),
         )
         return end, linear_map(through, back, primals[:2], with_zeros(primals[2], tangents[2]), end)
     changes = with_zeros(tuple(primals[1:]), tuple(tangents[1:]))
