@@ -24,7 +24,7 @@ from ._base import Kernel
 
 # A term whose squared norm is within this many standard errors of 0 is only shot noise.
 _STANDARD_ERRORS = 4
-_SNAPSHOTS_IN_A_BLOCK = 1024
+_SNAPSHOTS_IN_A_BLOCK, _BLOCKS_WORTH_A_BAR = 1024, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,7 @@ def shadow_gram(
     starts = product(range(0, len(first), size), range(0, len(other), size))
     corners = [(row, column) for row, column in starts if second is not None or row <= column]
     means = np.zeros((len(first), len(other)))
-    with progress_bar(True, len(corners), "blocks") as bar:
+    with progress_bar(len(corners) > _BLOCKS_WORTH_A_BAR, len(corners), "blocks") as bar:
         for row, column in corners:
             rows, columns = slice(row, row + size), slice(column, column + size)
             # Tr[σσ′] is 1/2 + 9/2 s·s′ for the outcomes' Bloch vectors.
