@@ -8,12 +8,14 @@ of its own, the oldest are dropped, and rows are padded to a few sizes that shar
 from collections.abc import Callable, Hashable
 from functools import lru_cache, partial, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
-F = TypeVar("F", bound=Callable[..., Any])
+from qjax._device import on_cpu
+
+R = TypeVar("R")
 
 _PROGRAMS_KEPT = 192
 # A large unrolled program holds ten times the maps of a small one, so their count is watched too.
@@ -23,19 +25,19 @@ _FEWEST_ROWS = 16
 _NEGLIGIBLE_SECONDS = 3e-4
 
 
-def program(static_argnums: tuple[int, ...] = ()) -> Callable[[F], F]:
+def program(static_argnums: tuple[int, ...] = ()) -> Callable[[Callable[..., R]], Callable[..., R]]:
     """As `jax.jit`, for functions that take positional arguments."""
 
-    def decorate(function: F) -> F:
+    def decorate(function: Callable[..., R]) -> Callable[..., R]:
         @wraps(function)
-        def call(*arguments: Any) -> Any:
+        def call(*arguments: Any) -> R:
             static = tuple(arguments[at] for at in static_argnums if at < len(arguments))
             traced = [value for at, value in enumerate(arguments) if at not in static_argnums]
             leaves, tree = jax.tree.flatten(traced)
             shapes = tuple(getattr(leaf, "shape", ()) for leaf in leaves)
             return _compiled(function, static_argnums, (static, tree, shapes))(*arguments)
 
-        return cast(F, call)
+        return call
 
     return decorate
 
@@ -78,6 +80,6 @@ def unpadded(array: jax.Array, *counts: int) -> jax.Array:
     if array.shape[: len(counts)] == counts:
         return array
     kept = tuple(map(slice, counts))
-    if isinstance(array, jax.core.Tracer) or jax.default_backend() != "cpu":
+    if isinstance(array, jax.core.Tracer) or not on_cpu():
         return array[kept]
     return jax.device_put(np.asarray(array)[kept])

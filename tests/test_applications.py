@@ -7,7 +7,7 @@ from scipy.linalg import sqrtm
 
 import qjax
 from qjax import FisherKernel, NoisyProjectedKernel, ProjectedKernel, brickwork
-from qjax.circuits import pauli_matrix
+from qjax.circuits._internal import pauli_matrix
 from qjax.selection import Ordering
 from qjax.selection._internal import assess
 from tests import oracle

@@ -6,7 +6,7 @@ import pytest
 
 import qjax
 from qjax import Circuit, Gate, brickwork, column, light_cone, parameter
-from qjax.circuits import subcircuit
+from qjax.circuits._internal import subcircuit
 from tests import oracle
 
 

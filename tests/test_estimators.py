@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import jax
 import numpy as np
@@ -168,9 +169,29 @@ def test_a_target_that_is_constant_in_one_fold():
     np.testing.assert_allclose(model.predict(x).mean(), y.mean(), atol=0.01)
 
 
-@pytest.mark.parametrize("kind", [qjax.FidelityKernel, qjax.ProjectedKernel])
-def test_an_undefined_angle_is_refused(kind):
-    kernel = kind(qjax.Circuit(1, [qjax.Gate("ry", 0, qjax.column(0).apply("log"))]))
-    x = np.random.default_rng(0).normal(size=(20, 1))
-    with pytest.raises(ValueError, match=r"row 0 .* not a finite number"):
-        LightConeRegressor(kernel, steps=0).fit(x, x[:, 0])
+LOGARITHM = qjax.Circuit(1, [qjax.Gate("ry", 0, qjax.column(0).apply("log"))])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        LightConeRegressor(qjax.FidelityKernel(LOGARITHM), steps=0).fit,
+        LightConeRegressor(LOGARITHM, steps=0).fit,
+        qjax.LightConeSelector(LOGARITHM).fit,
+        partial(qjax.quantumness, kernel=qjax.ProjectedKernel(LOGARITHM), key=jax.random.key(0)),
+        partial(qjax.reorder, qjax.ProjectedKernel(LOGARITHM), key=jax.random.key(0)),
+    ],
+)
+def test_an_undefined_angle_is_refused_by_its_row_in_the_whole_table(call):
+    x = np.random.default_rng(0).uniform(1, 2, size=(40, 1))
+    x[37] = -1
+    with pytest.raises(ValueError, match=r"row 37 .* not a finite number"):
+        call(x, x[:, 0])
+
+
+def test_an_undefined_angle_is_refused_by_its_row_in_a_long_prediction():
+    x = np.random.default_rng(0).uniform(1, 2, size=(3000, 1))
+    model = LightConeRegressor(LOGARITHM, steps=0, random_state=0).fit(x[:20], x[:20, 0])
+    x[2500] = -1
+    with pytest.raises(ValueError, match=r"row 2500 of `X`.* not a finite number"):
+        model.predict(x)

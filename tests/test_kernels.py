@@ -192,12 +192,31 @@ def test_fisher_kernel_needs_a_trainable_gate():
         FisherKernel(Circuit(1, [Gate("ry", 0, column(0))]))
 
 
+class Accelerator:
+    platform = "gpu"
+
+    def memory_stats(self):
+        return {"bytes_limit": 8 << 30}
+
+
+def test_a_plan_is_not_reused_on_another_kind_of_device(monkeypatch):
+    kernel = qjax.ProjectedKernel(qjax.brickwork(20, 3))
+
+    def leads_with_the_block():
+        return all(getattr(batch.operation, "first", True) for batch in kernel.route(99).batches)
+
+    assert not leads_with_the_block()
+    with monkeypatch.context() as patch:
+        patch.setattr("qjax._device.current_device", Accelerator)
+        assert leads_with_the_block()
+    assert not leads_with_the_block()
+
+
 @pytest.mark.parametrize(("kind", "depth"), [(qjax.ProjectedKernel, 4), (qjax.FisherKernel, 2)])
 def test_the_layout_for_accelerators(kind, depth, float64, monkeypatch):
-    """Wide products and plain derivative rules. No other test has this circuit in its cache."""
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    """Wide products and plain derivative rules. No other test compiles this circuit."""
+    monkeypatch.setattr("qjax._device.current_device", Accelerator)
     monkeypatch.setattr("qjax.simulator._choice._regret", lambda route, _: route.name != "cones")
-    jax.clear_caches()
     circuit = qjax.brickwork(8, depth, n_features=7, ring=False)
     kernel = kind(circuit).subset([4] if depth == 4 else [3, 40, 44])
     params, x = oracle.inputs(circuit, 5)
@@ -205,7 +224,6 @@ def test_the_layout_for_accelerators(kind, depth, float64, monkeypatch):
     expected = oracle.term_grams(kernel, params, x).mean(axis=0)
     np.testing.assert_allclose(qjax.gram(kernel, params, x), expected, atol=1e-10)
     oracle.assert_gradient(lambda point: qjax.alignment(kernel, point, x, x[:, 0]), params)
-    jax.clear_caches()
 
 
 def test_fisher_terms_of_one_block_are_not_joined_into_a_wider_cone():

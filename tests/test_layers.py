@@ -1,7 +1,10 @@
 import ast
+import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -49,9 +52,23 @@ def test_a_package_imports_only_from_the_rows_above(package):
                 assert ROW[second] < ROW[package], f"{path} imports {module}"
 
 
-@pytest.mark.parametrize("package", ["simulator", "kernels", "selection"])
-def test_plumbing_is_not_exported(package):
-    assert not {"NAN_FEATURES", "take_rows", "on_cpu", "descend"} & set(dir(getattr(qjax, package)))
+@pytest.mark.parametrize("package", sorted(set(ROW) - {"cli", "interop"}))
+def test_a_package_exports_only_what_it_lists(package):
+    module = getattr(qjax, package)
+    names = (name for name in dir(module) if not name.startswith("_"))
+    assert {n for n in names if not inspect.ismodule(getattr(module, n))} == set(module.__all__)
+    assert not {"NAN_FEATURES", "take_rows", "on_cpu", "check_circuit"} & set(module.__all__)
+
+
+@pytest.mark.parametrize("package", sorted(set(ROW) - {"cli"}))
+def test_public_functions_document_their_arguments(package):
+    if package == "interop":
+        pytest.importorskip("qiskit_ibm_runtime"), pytest.importorskip("pennylane")
+    module = getattr(qjax, package)
+    for function in filter(inspect.isfunction, (getattr(module, n) for n in module.__all__)):
+        for name, argument in inspect.signature(function).parameters.items():
+            assert re.search(rf"\b{name}\b", function.__doc__), (function, name)
+            assert argument.annotation not in (Any, "Any") or name == "options", (function, name)
 
 
 def test_importing_loads_no_extra_and_changes_no_setting():

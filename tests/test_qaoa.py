@@ -10,7 +10,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from qjax import qaoa
-from qjax.circuits import pauli_matrix
+from qjax.circuits._internal import pauli_matrix
 from qjax.simulator.register._sampling import sample_bits
 
 QUBO = [[-5, 2, 4, 0], [2, -3, 1, 0], [4, 1, -8, 5], [0, 0, 5, -6]]

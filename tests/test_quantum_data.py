@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 
 import qjax
 from qjax import ProjectedKernel, States, brickwork
-from qjax.circuits import pauli_matrix
+from qjax.circuits._internal import pauli_matrix
 from tests import oracle
 
 KEY = jax.random.key(0)
@@ -94,17 +94,20 @@ def test_training_finds_the_key_qubit_of_scrambled_states():
     assert SVC(kernel="linear").fit(features[:80], y[:80]).score(features[80:], y[80:]) > 0.85
 
 
-def test_cluster_ising_states_have_the_lowest_energy():
-    states, labels, couplings = qjax.datasets.cluster_ising(KEY, 4, n_qubits=6)
+@pytest.mark.parametrize(("n_rows", "n_qubits"), [(4, 6), (60, 7), (60, 8)])
+def test_cluster_ising_states_have_the_lowest_energy(n_rows, n_qubits):
+    states, labels, couplings = qjax.datasets.cluster_ising(KEY, n_rows, n_qubits=n_qubits)
 
     def ring(word):
-        return sum(pauli_matrix("".join(np.roll(list(word), shift))) for shift in range(6))
+        letters = list(word.ljust(n_qubits, "I"))
+        return sum(pauli_matrix("".join(np.roll(letters, at))).real for at in range(n_qubits))
 
-    for vector, coupling in zip(np.asarray(states.vectors()), couplings, strict=True):
-        matrix = coupling * ring("YYIIII") - ring("XZXIII")
-        assert (vector.conj() @ matrix @ vector).real == pytest.approx(
-            np.linalg.eigvalsh(matrix)[0], abs=1e-4
-        )
+    even = np.diag(pauli_matrix("Z" * n_qubits)).real > 0
+    ising, cluster = (ring(word)[np.ix_(even, even)] for word in ("YY", "XZX"))
+    for vector, coupling in zip(np.asarray(states.vectors())[:, even], couplings, strict=True):
+        matrix = coupling * ising - cluster
+        lowest = np.linalg.eigvalsh(matrix)[0]
+        np.testing.assert_allclose(matrix @ vector, lowest * vector, atol=1e-5)
     np.testing.assert_array_equal(labels, np.sign(1 - couplings))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qjax._learning import Units
+from qjax._threads import one_thread
 from qjax.estimators import held_out_split, tuned_rbf
 from qjax.tables import Coding
 
@@ -28,7 +29,7 @@ def score_recipe(
 
     # The baseline's search uses one core and frees the interpreter. Unlike an executor, this pool
     # does not make Ctrl-C wait for it.
-    with ThreadPool(1) as pool:
+    with one_thread(), ThreadPool(1) as pool:
         search = pool.apply_async(tuned_rbf, (x_train, y_train, classes, units.labels[rows]))
         model = recipe.fit(training, coding, recipe.choose(training, coding, x_train)[1])
         baseline = search.get()

@@ -1,14 +1,20 @@
 """A fitted estimator together with the coding of its table."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from qjax import estimators
+from qjax.estimators._internal import load_bare
 from qjax.tables import Coding, find_column
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 Notify = Callable[[str], object]
 
@@ -24,7 +30,7 @@ class TableModel:
         target: the name of the column that it predicts.
     """
 
-    estimator: Any
+    estimator: BaseEstimator
     coding: Coding | None
     target: str | None = None
 
@@ -63,20 +69,25 @@ class TableModel:
         estimators.save(self.estimator, path, metadata=coding | {"target": self.target})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "TableModel":
+    def load(cls, path: str | os.PathLike[str], *, only_to_predict: bool = False) -> TableModel:
         """Open a saved model.
 
         Args:
             path: a file from `save`, from a command's `--out`, or from `qjax.save` on a predictor
                 that was fitted on a DataFrame.
+            only_to_predict: whether the model need serve only its `predict`. That can spare the
+                import of scikit-learn, and then `estimator` is not the real one.
 
         Returns:
             The model.
         """
-        estimator, metadata = estimators.load(path), estimators.load_metadata(path)
-        if not hasattr(estimator, "predict") or not hasattr(estimator, "n_features_in_"):
+        metadata = estimators.load_metadata(path)
+        coded = isinstance(metadata, dict) and "coding" in metadata
+        estimator = (load_bare if only_to_predict and coded else estimators.load)(path)
+        predicts = hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")
+        if not predicts or not hasattr(estimator, "n_features_in_"):
             raise ValueError(f"{path} holds a {type(estimator).__name__}, not a fitted predictor.")
-        if isinstance(metadata, dict) and "coding" in metadata:
+        if coded:
             return cls(estimator, Coding.from_json(metadata["coding"]), metadata.get("target"))
         if not hasattr(estimator, "feature_names_in_"):
             raise ValueError(f"{path} was fitted without column names, so none can be matched.")

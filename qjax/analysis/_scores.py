@@ -10,7 +10,12 @@ from qjax._learning import Units, mean_and_error
 
 
 class Score(NamedTuple):
-    """A score and its 95% interval. The interval is None if one unit alone was held out."""
+    """A held-out score.
+
+    Attributes:
+        value: the score.
+        interval: its 95% interval, or None if one unit alone was held out.
+    """
 
     value: float
     interval: tuple[float, float] | None

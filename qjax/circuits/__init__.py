@@ -2,9 +2,9 @@
 
 from ._angles import FUNCTIONS, Angle, column, parameter, scale
 from ._brickwork import BLOCKS, brickwork
-from ._circuit import Circuit, Params, check_circuit
-from ._cones import Cone, SubCircuit, gate_cone, light_cone, subcircuit
-from ._gates import GATES, Gate, GateKind, pauli_matrix
+from ._circuit import Circuit, Params
+from ._cones import Cone, light_cone
+from ._gates import GATES, Gate, GateKind
 
 __all__ = [
     "BLOCKS",
@@ -16,14 +16,9 @@ __all__ = [
     "Gate",
     "GateKind",
     "Params",
-    "SubCircuit",
     "brickwork",
-    "check_circuit",
     "column",
-    "gate_cone",
     "light_cone",
     "parameter",
-    "pauli_matrix",
     "scale",
-    "subcircuit",
 ]

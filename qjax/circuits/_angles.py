@@ -34,7 +34,7 @@ class Angle:
 
     @staticmethod
     def of(value: Any) -> Angle:
-        """An angle from an angle or a number."""
+        """`value`, which is an angle or a number, as an angle."""
         if isinstance(value, Angle):
             return value
         number = value.item() if getattr(value, "shape", None) == () else value

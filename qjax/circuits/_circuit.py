@@ -17,7 +17,8 @@ from qjax._static import Static
 
 from ._gates import Gate
 
-Params = Mapping[str, Any]
+# "angles" and "scales", and for a noisy kernel its rates. NumPy arrays and lists are read too.
+Params = Mapping[str, jax.Array]
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

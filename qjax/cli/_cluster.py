@@ -1,5 +1,7 @@
 """`qjax cluster`."""
 
+from __future__ import annotations
+
 import contextlib
 import sys
 from argparse import Namespace
@@ -84,7 +86,7 @@ def run(args: Namespace) -> None:
             _save_plots(folder, model, x, coding.names)
 
 
-def _estimator(args: Namespace) -> "qjax.CoresetKMeans":
+def _estimator(args: Namespace) -> qjax.CoresetKMeans:
     """Options that were not given keep the estimator's defaults, so that Python's are the same."""
     if args.solver == "exact" and (args.depth, args.shots) != (None, None):
         raise ValueError("--depth and --shots are QAOA's, and --solver exact does not use it.")
@@ -159,7 +161,7 @@ def _written(centers: np.ndarray) -> list[list[str]]:
     ]
 
 
-def _save_plots(folder: Path, model: Any, x: np.ndarray, names: list[str]) -> None:
+def _save_plots(folder: Path, model: qjax.CoresetKMeans, x: np.ndarray, names: list[str]) -> None:
     if not model.splits_:
         return
     figures = [

@@ -10,7 +10,8 @@ from ._shared import MODEL_FILE, open_table, tell
 
 
 def run(args: Namespace) -> None:
-    model = TableModel.load(args.model / MODEL_FILE if args.model.is_dir() else args.model)
+    path = args.model / MODEL_FILE if args.model.is_dir() else args.model
+    model = TableModel.load(path, only_to_predict=True)
     # A row that is dropped would put every later prediction against the wrong one.
     table, _ = open_table(
         args, text=model.coding.text_columns if model.coding else (), keep_empty=True

@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from qjax._checks import check_choice, check_count
 from qjax._numerics import host_generator
-from qjax.qaoa import as_bits
+from qjax._threads import one_thread
+from qjax.qaoa._internal import as_bits
 
 from ._draws import sensitivity_sample, uniform_sample
 from ._rows import WeightedRows, as_weighted_rows
@@ -93,7 +94,8 @@ def build_coreset(
 
 def summarize(rows: WeightedRows, size: int, method: str, random: np.random.Generator) -> Coreset:
     if method == "microclusters":
-        return _microclusters(rows, size, random)
+        with one_thread():
+            return _microclusters(rows, size, random)
     draw = sensitivity_sample if method == "sensitivity" else uniform_sample
     return Coreset(*draw(rows, size, random))
 

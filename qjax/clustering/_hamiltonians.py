@@ -12,7 +12,6 @@ With W = Σw, T = Σwx, u = ΣwxZ and s = ΣwZ / W, where x is measured from `or
 
 import itertools
 from collections import defaultdict
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -24,7 +23,8 @@ from numpy.typing import ArrayLike
 from qjax import qaoa
 from qjax._checks import check_choice, check_finite
 from qjax._numerics import matmul
-from qjax.qaoa import as_bits, max_search_bits, tiled_argmax
+from qjax._programs import program
+from qjax.qaoa._internal import as_bits, max_search_bits, tiled_argmax
 from qjax.simulator._internal import quadratic_table
 
 from ._coresets import Coreset
@@ -214,7 +214,7 @@ def best_partition(
     return bits ^ bits[0]
 
 
-@partial(jax.jit, static_argnames="order")
+@program(static_argnums=(1,))
 def _search(moments: _Moments, order: Order) -> Array:
     def table(heads: Array, tails: Array) -> Array:
         heads, tails = heads.astype(moments.gram.dtype), tails.astype(moments.gram.dtype)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from qjax import qaoa
 from qjax._checks import check_choice, check_count
 from qjax._numerics import host_generator
-from qjax.qaoa import as_bits, bit_indices
+from qjax.qaoa._internal import OPTIMIZERS, SHARED_QUBITS, as_bits, bit_indices
 
 from ._coresets import Coreset
 from ._hamiltonians import (
@@ -52,7 +52,7 @@ class Solver:
     def __post_init__(self) -> None:
         check_choice("solver", self.method, ["qaoa", "exact"])
         check_choice("objective", self.objective, ["dinkelbach", *ORDERS])
-        check_choice("optimizer", self.optimizer, qaoa.OPTIMIZERS)
+        check_choice("optimizer", self.optimizer, OPTIMIZERS)
         for name in ("depth", "shots", "max_rounds"):
             check_count(name, getattr(self, name))
 
@@ -216,7 +216,7 @@ def simulated_shots(random: np.random.Generator) -> qaoa.Sampler:
 
 def _outcomes(problem: qaoa.Problem, gammas: np.ndarray, betas: np.ndarray) -> np.ndarray:
     """Each bit string's probability. Small problems get idle qubits, and so share a program."""
-    wide = problem.widened(qaoa.SHARED_QUBITS) if isinstance(problem, qaoa.Ising) else problem
+    wide = problem.widened(SHARED_QUBITS) if isinstance(problem, qaoa.Ising) else problem
     outcomes = np.asarray(qaoa.probabilities(wide, gammas, betas), np.float64)
     return outcomes.reshape(1 << problem.n_qubits, -1).sum(axis=1)
 

@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.linalg import eigsh
 
 from qjax._checks import check_count, check_wires
-from qjax._numerics import host_generator
-from qjax.circuits import Circuit, Gate, brickwork, pauli_matrix
+from qjax._numerics import as_working, host_generator
+from qjax.circuits import Circuit, Gate, brickwork
+from qjax.circuits._internal import pauli_matrix
 from qjax.simulator import States, statevector
 from qjax.simulator._internal import check_fits
 
 _MOST_SITES = 20
+_ANCHORS = 40  # enough for every ring up to that size, to a residual of 1e-6
 
 
 def scrambled_states(
@@ -37,7 +39,7 @@ def scrambled_states(
     ansatz, random = brickwork(n_qubits, depth, n_features=0), host_generator(key)
     (qubit,) = check_wires("qubit", n_qubits // 2 if qubit is None else qubit, n_qubits)
     check_fits(12 * check_count("n_rows", n_rows) << n_qubits, f"{n_qubits} qubits", "Use fewer.")
-    angles = random.uniform(-np.pi, np.pi, ansatz.n_parameters)
+    angles = as_working(random.uniform(-np.pi, np.pi, ansatz.n_parameters))
     singles = random.normal(size=(n_qubits, n_rows, 2, 2)) @ [1, 1j]
     singles /= np.linalg.norm(singles, axis=2, keepdims=True)
     vectors = np.ones((n_rows, 1))
@@ -49,6 +51,14 @@ def scrambled_states(
 
 
 class Phases(NamedTuple):
+    """Ground states along a phase transition.
+
+    Attributes:
+        states: N states.
+        labels: (N,), 1 or -1 by the phase.
+        couplings: (N,), the λ of each state.
+    """
+
     states: States
     labels: np.ndarray
     couplings: np.ndarray
@@ -77,10 +87,28 @@ def cluster_ising(key: jax.Array, n_rows: int = 80, *, n_qubits: int = 10) -> Ph
     couplings = random.uniform(0, 2, check_count("n_rows", n_rows))
     sector = np.flatnonzero(np.bitwise_count(np.arange(2**n_qubits)) % 2 == 0)
     cluster, ising = (_ring_sum(word, n_qubits)[sector][:, sector] for word in ("XZX", "YY"))
-    start, vectors = random.normal(size=len(sector)), np.zeros((n_rows, 2**n_qubits))
-    for row, coupling in enumerate(couplings):
-        vectors[row, sector] = eigsh(coupling * ising - cluster, 1, which="SA", v0=start)[1][:, 0]
+    vectors = np.zeros((n_rows, 2**n_qubits))
+    vectors[:, sector] = _ground_states(-cluster, ising, couplings, random.normal(size=len(sector)))
     return Phases(States(vectors), np.where(couplings < 1, 1.0, -1.0), couplings)
+
+
+def _ground_states(
+    fixed: sparse.csr_array, varied: sparse.csr_array, couplings: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Of `fixed + coupling * varied`, for each coupling.
+
+    They change smoothly, so the ground states at a few couplings span all the others.
+    """
+    anchors = couplings
+    if len(couplings) > _ANCHORS:
+        anchors = np.linspace(couplings.min(), couplings.max(), _ANCHORS)
+    exact = np.hstack([eigsh(fixed + c * varied, 1, which="SA", v0=start)[1] for c in anchors])
+    if anchors is couplings:
+        return exact.T
+    basis = linalg.orth(exact, rcond=1e-12)
+    small_fixed, small_varied = (basis.T @ (part @ basis) for part in (fixed, varied))
+    lowest = np.linalg.eigh(small_fixed + couplings[:, None, None] * small_varied)[1][:, :, 0]
+    return lowest @ basis.T
 
 
 def _ring_sum(word: str, n_qubits: int) -> sparse.csr_array:

@@ -26,12 +26,17 @@ class Embedding:
         kernel = self.kernel.without_constants()
         return int(np.sum(kernel.term_sizes, where=self.weights > 0))
 
+    def check_rows(self, x: np.ndarray) -> None:
+        """Refuse rows on which an angle is undefined. An error names their place in `x`."""
+        name = "X" if np.array_equal(self.columns, range(x.shape[1])) else "X[:, embedding.columns]"
+        self.kernel.check_data(self.kernel.check_params(self.params), x[:, self.columns], name)
+
     def __call__(self, x: np.ndarray, *, features: bool = False) -> np.ndarray:
         """Weighted features; or, for the fidelity kernel, states unless `features` is set."""
         kernel, params = self.kernel.without_constants(), self.kernel.check_params(self.params)
-        rows = kernel.prepare(x := x[:, self.columns])
-        kernel.check_data(params, x)
-        embedded = embed_on_host(kernel, params, rows, features=features)
+        embedded = embed_on_host(
+            kernel, params, kernel.prepare(x[:, self.columns]), features=features
+        )
         if not np.isfinite(embedded).all():  # the machines do not check their Gram matrices
             raise ValueError(NAN_FEATURES)
         if not kernel.embeds_features:

@@ -1,7 +1,7 @@
 """Choose embeddings, bandwidths and regularisation by cross-validation, and average the best."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, product
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ _MEMBERS = 5
 _MOST_SEARCH_ROWS = 2000
 _ENOUGH_HELD_OUT_ROWS = 1000
 _HELD_OUT_ROWS_TO_SHORTLIST, _SHORTLIST = 500, 20
+# A machine's time grows as the square or the cube of its rows, so a long fold shortlists on a few.
+_LONG_FOLD_ROWS, _TRIAL_ROWS = 1500, 750
 _MOST_GRAM_ROWS = 5000
 _LANDMARKS = 1500
 
@@ -61,19 +63,17 @@ def fit_ensemble(
     trained, judged = [], np.empty(0, int)
 
     def judge(candidates: list[_Candidate]) -> dict[_Candidate, tuple[float, float]]:
-        """Each one's loss and factor, best first."""
-        scores = [
-            (c, machine.judge(np.concatenate(outputs[c]), table.y[judged])) for c in candidates
-        ]
-        return dict(sorted(scores, key=lambda pair: pair[1][0]))
+        return _ranked(
+            machine, {c: np.concatenate(outputs[c]) for c in candidates}, table.y[judged]
+        )
 
     for number, (rows, held_out) in enumerate(folds):
         trained.append(embed(rows[:n_train], number))
-        if not number:
-            candidates = _all_candidates(machine, len(trained[0]))
-        elif len(judged) >= _HELD_OUT_ROWS_TO_SHORTLIST:
-            candidates = sorted(list(judge(candidates))[:_SHORTLIST])
         rows, held_out = rows[:_MOST_SEARCH_ROWS], held_out[:_MOST_SEARCH_ROWS]
+        if not number:
+            candidates = _first_candidates(machine, trained[0], table, (rows, held_out))
+        elif len(judged) >= _HELD_OUT_ROWS_TO_SHORTLIST:
+            candidates = _shortlist(judge(candidates))
         tried = _try(machine, candidates, trained[-1], table, (rows, held_out))
         for candidate, values in zip(candidates, tried, strict=True):
             outputs[candidate].append(values)
@@ -109,8 +109,28 @@ def _count_members(table: Table) -> int:
     return _MEMBERS if len(table.y) <= _MOST_GRAM_ROWS else 1
 
 
-def _all_candidates(machine: Machine, n_embeddings: int) -> list[_Candidate]:
-    return [_Candidate(*c) for c in product(range(n_embeddings), _GAMMAS, machine.strengths)]
+def _first_candidates(
+    machine: Machine, embeddings: list[Embedding], table: Table, fold: Fold
+) -> list[_Candidate]:
+    """Every combination of settings, or for a long fold those that do best on part of it."""
+    rows, held_out = fold
+    every = [_Candidate(*c) for c in product(range(len(embeddings)), _GAMMAS, machine.strengths)]
+    if len(rows) < _LONG_FOLD_ROWS:
+        return every
+    tried = _try(machine, every, embeddings, table, (rows[:_TRIAL_ROWS], held_out))
+    return _shortlist(_ranked(machine, dict(zip(every, tried, strict=True)), table.y[held_out]))
+
+
+def _ranked(
+    machine: Machine, outputs: dict[_Candidate, np.ndarray], y: np.ndarray
+) -> dict[_Candidate, tuple[float, float]]:
+    """Each candidate's held-out loss and its factor, best first."""
+    scores = [(candidate, machine.judge(values, y)) for candidate, values in outputs.items()]
+    return dict(sorted(scores, key=lambda pair: pair[1][0]))
+
+
+def _shortlist(best_first: Iterable[_Candidate]) -> list[_Candidate]:
+    return sorted(list(best_first)[:_SHORTLIST])
 
 
 def _try(
@@ -124,14 +144,17 @@ def _try(
     rows, both = fold[0], np.concatenate(fold)
     trend = table.linear[both] @ table.linear[rows].T if table.linear.size else None
     values = np.empty((len(both), len(rows)))
+    scratch = np.empty(values.shape, np.float32)
     for index, of_embedding in groupby(candidates, lambda candidate: candidate.embedding):
         embedding = embeddings[index]
         embedded = embedding(table.scaled[both])
         distances = embedding.distances(embedded, embedded[: len(rows)])
         distances /= embedding.variance(distances[: len(rows)])
+        # Single precision is enough to rank candidates, and its exponential is far quicker.
+        distances = distances.astype(np.float32)
         for gamma, of_gamma in groupby(of_embedding, lambda candidate: candidate.gamma):
             strengths = [candidate.strength for candidate in of_gamma]
-            _gaussian(distances, gamma, out=values)
+            values[:] = _gaussian(distances, gamma, out=scratch)
             if trend is not None:
                 values += trend
             yield from held_out_outputs(machine, values, table.y[rows], strengths)

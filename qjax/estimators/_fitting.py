@@ -20,8 +20,9 @@ from qjax._learning import (
     targets_of,
 )
 from qjax._numerics import host_generator, next_power_of_two
+from qjax._progress import progress_bar
 from qjax.kernels import Kernel
-from qjax.selection._internal import progress_bar
+from qjax.selection._internal import check_whole_table
 
 from ._common import as_kernel, as_key
 from ._embeddings import Embedding
@@ -54,6 +55,8 @@ def fit_predictor(
     kernel, steps = _kernel_of(model, x.shape[1]), check_count("steps", model.steps, 0)
     trainer = Trainer(kernel, steps, not isinstance(model.kernel, str), model.devices)
     key, units = as_key(model.random_state), find_units(x, y, classes, groups)
+    if trainer.own_circuit:
+        check_whole_table(kernel, x, key, "X")
     strata, targets = strata_of(y, classes), targets_of(y, classes)
     folds = make_folds(strata, units, _FOLDS, host_generator(key), _MOST_CIRCUIT_ROWS)
 
@@ -83,7 +86,7 @@ def fit_predictor(
 def refit_predictor(
     model: LightConeModel, x: np.ndarray, y: np.ndarray, class_weights: np.ndarray | None
 ) -> list[Member]:
-    table = Table(model.scaler_(x), trend_features(model.trend_, x), y)
+    table = Table(model._scaled(x), trend_features(model.trend_, x), y)
     shuffled = host_generator(as_key(model.random_state)).permutation(len(x))
     return refit_ensemble(_machine(class_weights), model.members_, table, shuffled)
 

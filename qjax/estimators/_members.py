@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qjax._learning import tame_range
+from qjax._learning import Scaler, tame_range
 
 from ._embeddings import Embedding
 
@@ -60,6 +60,29 @@ class Member:
         parts = similarities(self.embedding, self.gamma, x, self.centres)
         outputs = np.concatenate([part @ self.coefficients for _, part in parts]) + self.intercepts
         return outputs if self.slopes is None else outputs + linear @ self.slopes
+
+
+class Predictions:
+    """What a predictor does with its fitted attributes, on rows that are checked already."""
+
+    scaler_: Scaler
+    trend_: Trend | None
+    members_: list[Member]
+    classes_: np.ndarray  # a classifier's, with the code of each in `class_order_`
+    class_order_: np.ndarray
+
+    def _scaled(self, x: np.ndarray) -> np.ndarray:
+        scaled = self.scaler_(x)
+        for member in self.members_:
+            member.embedding.check_rows(scaled)
+        return scaled
+
+    def _outputs(self, x: np.ndarray) -> np.ndarray:
+        scaled, linear = self._scaled(x), trend_features(self.trend_, x)
+        return np.sum([member(scaled, linear) for member in self.members_], axis=0)
+
+    def _log_probabilities(self, x: np.ndarray) -> np.ndarray:
+        return log_probabilities(self._outputs(x), len(self.classes_))[:, self.class_order_]
 
 
 def similarities(

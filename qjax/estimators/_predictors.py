@@ -23,7 +23,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qjax._learning import class_codes, holds_classes, without_wild_targets
 
-from ._members import log_probabilities, trend_features
+from ._members import Predictions
 
 if TYPE_CHECKING:
     from qjax.circuits import Circuit
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _DEPTH, _BLOCK = 2, "cz"
 
 
-class LightConeModel(BaseEstimator):
+class LightConeModel(Predictions, BaseEstimator):
     """The settings and the fit that the three estimators share."""
 
     # With metadata routing on, a pipeline or a search passes `groups` here without being asked.
@@ -92,11 +92,6 @@ class LightConeModel(BaseEstimator):
     def _inputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "members_")
         return validate_data(self, X, dtype=np.float64, reset=False)
-
-    def _outputs(self, X: ArrayLike) -> np.ndarray:
-        x = self._inputs(X)
-        scaled, linear = self.scaler_(x), trend_features(self.trend_, x)
-        return np.sum([member(scaled, linear) for member in self.members_], axis=0)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -201,20 +196,20 @@ class LightConeClassifier(ClassifierMixin, LightConeModel):
         self.classes_, self.class_order_ = classes[order], order
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
-        """(rows, classes): the logarithm of `predict_proba`."""
-        return log_probabilities(self._outputs(X), len(self.classes_))[:, self.class_order_]
+        """The logarithm of `predict_proba(X)`, as (rows, classes)."""
+        return self._log_probabilities(self._inputs(X))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """(rows, classes): probabilities, calibrated on out-of-fold predictions."""
+        """Calibrated probabilities, (rows, classes), for `X` of shape (rows, columns)."""
         return np.exp(self.predict_log_proba(X))
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """(rows,) log-odds for two classes, and (rows, classes) log-probabilities for more."""
+        """For the rows of `X`: log-odds (rows,) of two classes, or else `predict_log_proba`."""
         logs = self.predict_log_proba(X)
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): the likeliest class of each row."""
+        """The likeliest classes, (rows,), for `X` of shape (rows, columns)."""
         likeliest = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
@@ -222,7 +217,10 @@ class LightConeClassifier(ClassifierMixin, LightConeModel):
 class LightConeRegressor(RegressorMixin, LightConeModel):
     """Kernel ridge regression on the Gaussian form of a trained quantum kernel.
 
-    It has the search of `LightConeClassifier`, and its arguments except `class_weight`.
+    It has the search of `LightConeClassifier`.
+
+    Args:
+        kernel, depth, block, steps, prune, devices, progress, random_state: as in the classifier.
 
     Attributes:
         members_, scaler_: as in `LightConeClassifier`.
@@ -261,17 +259,17 @@ class LightConeRegressor(RegressorMixin, LightConeModel):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """(rows,): the predicted number for each row."""
-        return self._outputs(X)[:, 0]
+        """The predicted numbers, (rows,), for `X` of shape (rows, columns)."""
+        return self._outputs(self._inputs(X))[:, 0]
 
 
 class LightConeFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LightConeModel):
     """The features of the circuit that the classifier or the regressor would rank first.
 
-    They are scaled so that exp(-‖a - b‖²) is the quantum kernel that it would use. The other
-    arguments are those of `LightConeClassifier`.
+    They are scaled so that exp(-‖a - b‖²) is the quantum kernel that it would use.
 
     Args:
+        kernel, depth, block, steps, prune, devices, progress, random_state: as in the classifier.
         target_kind: whether `y` holds "classes" or "numbers". With "auto", text, two values and
             up to ten whole codes that count from about zero are classes.
     """
@@ -322,10 +320,10 @@ class LightConeFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Light
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """(rows, features): the quantum features of the terms that have weight."""
+        """The features of the terms with weight, (rows, features), for `X` (rows, columns)."""
         x = self._inputs(X)
         (best,) = self.members_
-        return best.embedding(self.scaler_(x), features=True).astype(float) * np.sqrt(best.gamma)
+        return best.embedding(self._scaled(x), features=True).astype(float) * np.sqrt(best.gamma)
 
     @property
     def _n_features_out(self) -> int:

@@ -16,7 +16,7 @@ from qjax._numerics import host_generator
 from qjax.circuits import Circuit
 from qjax.kernels import Kernel
 from qjax.kernels._internal import Devices
-from qjax.selection._internal import select_by_cones, select_by_tests
+from qjax.selection._internal import check_whole_table, select_by_cones, select_by_tests
 
 from ._common import as_kernel, as_key
 
@@ -129,6 +129,8 @@ class LightConeSelector(SelectorMixin, BaseEstimator):
         paper = self.method == "paper"
         depth = (3 if paper else 2) if self.depth is None else self.depth
         kernel_for = partial(as_kernel, self.kernel, depth=depth, block=self.block)
+        if not isinstance(self.kernel, str):
+            check_whole_table(kernel_for(x.shape[1]), x, key, "X")
         options: dict[str, Any] = {"key": key, "devices": self.devices, "progress": self.progress}
         options["steps"] = (500 if paper else 50) if self.steps is None else self.steps
         sample = np.sort(np.concatenate(folds[0]))

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qjax._checks import as_real
-from qjax.circuits import Angle, Circuit, Params, check_circuit
+from qjax.circuits import Angle, Circuit, Params
+from qjax.circuits._internal import check_circuit
 
 
 def leaf_values(

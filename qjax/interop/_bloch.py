@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import ParameterVector
 
-from qjax.circuits import Circuit, Cone, Params, light_cone, subcircuit
+from qjax.circuits import Circuit, Cone, Params, light_cone
+from qjax.circuits._internal import subcircuit
 from qjax.kernels import ProjectedKernel
 from qjax.kernels._internal import bloch_qubits
 from qjax.simulator import States

@@ -9,6 +9,7 @@ from qiskit.circuit.library import DiagonalGate
 
 from qjax import qaoa
 from qjax.circuits import Circuit, Gate
+from qjax.qaoa._internal import as_layers, as_mixer, check_problem
 
 from ._to_qiskit import to_qiskit
 
@@ -34,10 +35,10 @@ def qaoa_to_qiskit(
     Returns:
         A Qiskit circuit in which classical bit i holds variable i.
     """
-    qaoa.check_problem(problem)
+    check_problem(problem)
     size = problem.n_qubits
-    mixer = qaoa.as_mixer(mixer, size)
-    gammas, betas = (np.asarray(angles, float) for angles in qaoa.as_layers(gammas, betas))
+    mixer = as_mixer(mixer, size)
+    gammas, betas = (np.asarray(angles, float) for angles in as_layers(gammas, betas))
     if swap_network is None:
         swap_network = fits_network(problem, mixer) and is_complete(problem)
     if swap_network and not fits_network(problem, mixer):

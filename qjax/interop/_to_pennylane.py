@@ -10,7 +10,8 @@ from pennylane.measurements import MeasurementProcess
 from pennylane.operation import Operator
 from pennylane.tape import QuantumScript
 
-from qjax.circuits import Circuit, Params, check_circuit
+from qjax.circuits import Circuit, Params
+from qjax.circuits._internal import check_circuit
 
 from ._binding import gate_angles, parameter_values, row_values
 

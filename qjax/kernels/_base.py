@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,11 @@ from qjax._static import Static
 from qjax.circuits import Cone
 from qjax.simulator._internal import Cost, as_table, count_rows
 
+# The pytree of arrays that a kernel's `init` gives. For a circuit's kernel it is `Params`.
+KernelParams = TypeVar("KernelParams")
 
-class Kernel(Static, ABC):
+
+class Kernel(Static, ABC, Generic[KernelParams]):
     """A weighted sum of terms, each the inner product of some features.
 
     Subclass it with `term_sizes`, `init` and `feature_map`, and alignment, training and the
@@ -47,15 +50,31 @@ class Kernel(Static, ABC):
     embeds_features = True
 
     @abstractmethod
-    def init(self, key: Array) -> Any:
-        """Starting parameters, as a pytree of arrays."""
+    def init(self, key: Array) -> KernelParams:
+        """Starting parameters.
+
+        Args:
+            key: a JAX random key.
+
+        Returns:
+            A pytree of arrays.
+        """
 
     @abstractmethod
-    def feature_map(self, params: Any, x: Any) -> Array:
-        """(N, sum of `term_sizes`), term after term. Each row depends on its own sample alone."""
+    def feature_map(self, params: KernelParams, x: Any) -> Array:
+        """The features of every term. Each row must depend on its own sample alone.
+
+        Args:
+            params: as from `init`.
+            x: what `prepare` gave, which by default is an array (N, columns).
+
+        Returns:
+            Real numbers (N, sum of `term_sizes`), term after term.
+        """
 
     @property
     def n_terms(self) -> int:
+        """The number of terms, and so of weights."""
         return len(self.term_sizes)
 
     @property
@@ -71,12 +90,12 @@ class Kernel(Static, ABC):
         """Check the user's data, and return what `feature_map` reads."""
         return as_table(x, getattr(self, "n_features", None), name)
 
-    def check_params(self, params: Any) -> Any:
+    def check_params(self, params: KernelParams) -> KernelParams:
         for leaf in jax.tree.leaves(params):
             check_finite("params", leaf)
         return params
 
-    def check_data(self, params: Any, x: Any, name: str = "x") -> None:
+    def check_data(self, params: KernelParams, x: Any, name: str = "x") -> None:
         """Refuse data that pass `prepare`, but on which these parameters give no right answer."""
 
     def for_rows(self, *rows: Any) -> Kernel:
@@ -91,7 +110,7 @@ class Kernel(Static, ABC):
         """Of one row of `embed`."""
         return (sum(self.term_sizes),)
 
-    def embed(self, params: Any, rows: Any) -> Array:
+    def embed(self, params: KernelParams, rows: Any) -> Array:
         """What `compare` reads, one row a sample."""
         features = self.feature_map(params, rows)
         expected = (count_rows(rows), sum(self.term_sizes))
@@ -116,8 +135,15 @@ class Kernel(Static, ABC):
         """For a kernel that is only estimated: two Gram matrices whose errors are independent."""
         return None
 
-    def subset(self, terms: Sequence[int]) -> Kernel:
-        """The kernel of some terms, which takes the same parameters and data."""
+    def subset(self, terms: Sequence[int]) -> Kernel[KernelParams]:
+        """The kernel of some terms.
+
+        Args:
+            terms: their numbers, in the order wanted.
+
+        Returns:
+            A kernel that takes the same parameters and data.
+        """
         return _Subset(self, tuple(map(int, terms)))
 
     def without_constants(self) -> Kernel:
@@ -147,7 +173,9 @@ def check_kernel(kernel: Any) -> None:
     check_type("kernel", kernel, Kernel, "qjax.ProjectedKernel(circuit)")
 
 
-def checked_inputs(kernel: Kernel, params: Any, x: Any, name: str = "x") -> tuple[Any, Any]:
+def checked_inputs(
+    kernel: Kernel[KernelParams], params: KernelParams, x: Any, name: str = "x"
+) -> tuple[KernelParams, Any]:
     """The parameters and the prepared rows, if the kernel can take them."""
     check_kernel(kernel)
     rows, params = kernel.prepare(x, name), kernel.check_params(params)

@@ -10,7 +10,8 @@ from typing import Any, Self
 from jax import Array
 
 from qjax._checks import check_type
-from qjax.circuits import Circuit, Cone, Params, SubCircuit
+from qjax.circuits import Circuit, Cone, Params
+from qjax.circuits._internal import SubCircuit
 from qjax.simulator._internal import (
     Cost,
     Route,
@@ -25,7 +26,7 @@ from ._base import Kernel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CircuitKernel(Kernel):
+class CircuitKernel(Kernel[Params]):
     """A kernel whose terms are light cones of one circuit."""
 
     circuit: Circuit

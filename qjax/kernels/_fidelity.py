@@ -12,7 +12,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from qjax.circuits import Cone, Params, SubCircuit, light_cone
+from qjax.circuits import Cone, Params, light_cone
+from qjax.circuits._internal import SubCircuit
 from qjax.simulator import States
 from qjax.simulator._internal import (
     Cost,

@@ -11,7 +11,8 @@ from typing import Self
 from jax import Array
 
 from qjax._checks import check_count
-from qjax.circuits import Circuit, Cone, Params, SubCircuit
+from qjax.circuits import Circuit, Cone, Params
+from qjax.circuits._internal import SubCircuit
 from qjax.simulator._internal import Route, fisher_route, gate_cones
 
 from ._circuit import CircuitKernel

@@ -10,13 +10,14 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from qjax._checks import as_real, is_traced
+from qjax._device import on_cpu
 from qjax._programs import pad_rows, padded_count, program, unpadded
 from qjax._progress import progress_bar
 from qjax.simulator import States
-from qjax.simulator._internal import check_fits, on_cpu, on_padded_rows, pair_cost
+from qjax.simulator._internal import check_fits, on_padded_rows, pair_cost
 
 from ._arguments import as_weights
-from ._base import Kernel, checked_inputs, count_rows, take_rows
+from ._base import Kernel, KernelParams, checked_inputs, count_rows, take_rows
 
 _FLOATS_IN_A_CHUNK = 1 << 27
 # Longer work runs in pieces from the host, with a progress bar, and can be interrupted.
@@ -24,7 +25,7 @@ _LONG_SECONDS = 10.0
 _SECONDS_IN_A_PIECE = 2.0
 
 
-def features(kernel: Kernel, params: Any, x: ArrayLike | States) -> Array:
+def features(kernel: Kernel[KernelParams], params: KernelParams, x: ArrayLike | States) -> Array:
     """Each term's features in turn, unweighted.
 
     Args:
@@ -47,17 +48,22 @@ def _is_long(seconds: float) -> bool:
 
 
 @program()
-def _features(kernel: Kernel, params: Any, rows: Any) -> Array:
+def _features(kernel: Kernel[KernelParams], params: KernelParams, rows: Any) -> Array:
     return Kernel.embed(kernel, params, rows)
 
 
 @program()
-def _embed(kernel: Kernel, params: Any, rows: Any) -> Array:
+def _embed(kernel: Kernel[KernelParams], params: KernelParams, rows: Any) -> Array:
     return kernel.embed(params, rows)
 
 
 def embed_on_host(
-    kernel: Kernel, params: Any, rows: Any, *, features: bool = False, keep: Any = slice(None)
+    kernel: Kernel[KernelParams],
+    params: KernelParams,
+    rows: Any,
+    *,
+    features: bool = False,
+    keep: Any = slice(None),
 ) -> np.ndarray:
     """The columns `keep` of `kernel.embed`, or of the `features`. Row counts share one program."""
     embed = _features if features and not kernel.embeds_features else _embed
@@ -78,8 +84,8 @@ def embed_on_host(
 
 
 def gram(
-    kernel: Kernel,
-    params: Any,
+    kernel: Kernel[KernelParams],
+    params: KernelParams,
     x: ArrayLike | States,
     x2: ArrayLike | States | None = None,
     *,
@@ -105,8 +111,8 @@ def gram(
 
 
 def gaussian_gram(
-    kernel: Kernel,
-    params: Any,
+    kernel: Kernel[KernelParams],
+    params: KernelParams,
     x: ArrayLike | States,
     x2: ArrayLike | States | None = None,
     *,
@@ -115,7 +121,12 @@ def gaussian_gram(
 ) -> Array:
     """exp(-γ Σ λ ‖φ - φ′‖²) over the terms' features φ: for the PQK, Huang et al.'s kernel.
 
-    The arguments and the result are those of `gram`, and `gamma` is γ.
+    Args:
+        kernel, params, x, x2, weights: as in `gram`; the weights are λ.
+        gamma: γ, one number of at least 0.
+
+    Returns:
+        The matrix, (N, M).
     """
     gamma = as_real("gamma", gamma)
     if gamma.ndim or not (is_traced(gamma) or gamma >= 0):
@@ -123,7 +134,9 @@ def gaussian_gram(
     return _matrix(kernel, params, x, x2, weights, gamma)
 
 
-def _matrix(kernel: Kernel, params: Any, x: Any, x2: Any, weights: Any, gamma: Any) -> Array:
+def _matrix(
+    kernel: Kernel[KernelParams], params: KernelParams, x: Any, x2: Any, weights: Any, gamma: Any
+) -> Array:
     params, rows = checked_inputs(kernel, params, x)
     sides = [rows] if x2 is None or x2 is x else [rows, checked_inputs(kernel, params, x2, "x2")[1]]
     kernel, weights = kernel.for_rows(*sides), as_weights(kernel, weights)
@@ -149,7 +162,7 @@ def _seconds_per_pair(shape: tuple[int, ...]) -> float:
 
 @program()
 def _embed_and_compare(
-    kernel: Kernel, params: Any, sides: list, weights: Array, gamma: Any
+    kernel: Kernel[KernelParams], params: KernelParams, sides: list, weights: Array, gamma: Any
 ) -> Array:
     first, second, *_ = *(kernel.embed(params, side) for side in sides), None
     return _compare(kernel, first, second, weights, gamma)

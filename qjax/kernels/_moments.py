@@ -8,10 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 from jax.sharding import Mesh
 
+from qjax._device import device_bytes, on_cpu
 from qjax._numerics import column_products, real_dtype
-from qjax.simulator._internal import check_fits, device_bytes, on_cpu, split_rows
+from qjax.simulator._internal import check_fits, split_rows
 
-from ._base import Kernel, count_rows, take_rows
+from ._base import Kernel, KernelParams, count_rows, take_rows
 from ._sharding import on_each_device
 
 _ROWS_FOR_THE_CENTRE = 64
@@ -24,8 +25,8 @@ class Moments(NamedTuple):
 
 
 def moments(
-    kernel: Kernel,
-    params: Any,
+    kernel: Kernel[KernelParams],
+    params: KernelParams,
     rows: Any,
     targets: Array,
     present: Array,

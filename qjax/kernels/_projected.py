@@ -11,7 +11,8 @@ import numpy as np
 from jax import Array
 
 from qjax._checks import check_wires
-from qjax.circuits import Circuit, Cone, Params, SubCircuit, light_cone
+from qjax.circuits import Circuit, Cone, Params, light_cone
+from qjax.circuits._internal import SubCircuit
 from qjax.simulator._internal import (
     ConeEstimates,
     Cost,

@@ -9,7 +9,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from qjax._checks import check_count, is_traced
 
-Devices = int | str | Sequence[Any] | None
+Devices = int | str | Sequence[jax.Device] | None
 _ROWS = PartitionSpec("rows")
 
 

@@ -14,7 +14,7 @@ from qjax.simulator import States
 
 from ._alignment import aligned, centred_features, padded_problem
 from ._arguments import as_targets, as_weights
-from ._base import Kernel, checked_inputs, count_rows
+from ._base import Kernel, KernelParams, checked_inputs, count_rows
 from ._gram import embed_on_host
 from ._moments import moments
 from ._shadows import ShadowEstimates
@@ -26,10 +26,15 @@ _MOST_FEATURES_IN_A_COVARIANCE = 12_000
 
 
 class Overlaps(NamedTuple):
-    """Inner products of the terms' Gram matrices, scaled so that the target's has norm 1."""
+    """Inner products of the terms' Gram matrices, scaled so that the target's has norm 1.
 
-    with_target: np.ndarray  # a
-    between: np.ndarray  # M
+    Attributes:
+        with_target: (terms,), each one's with the target's.
+        between: (terms, terms), each one's with each other's.
+    """
+
+    with_target: np.ndarray
+    between: np.ndarray
 
     def alignment(self, weights: np.ndarray) -> float:
         norm = np.sqrt(max(weights @ self.between @ weights, 0))
@@ -45,16 +50,37 @@ class Overlaps(NamedTuple):
 
 
 def term_alignments(
-    kernel: Kernel, params: Any, x: ArrayLike | States, y: ArrayLike, *, centered: bool = True
+    kernel: Kernel[KernelParams],
+    params: KernelParams,
+    x: ArrayLike | States,
+    y: ArrayLike,
+    *,
+    centered: bool = True,
 ) -> np.ndarray:
-    """The alignment of each term alone, as (terms,). The arguments are those of `alignment`."""
+    """The alignment of each term alone.
+
+    Args:
+        kernel: any kernel.
+        params: its parameters, as from `kernel.init(key)`.
+        x: (N, columns), or `States`.
+        y: numbers, (N,) or (N, c).
+        centered: whether features and targets lose their means first.
+
+    Returns:
+        The alignments, (terms,).
+    """
     params, rows = checked_inputs(kernel, params, x)
     targets = as_targets(y, count_rows(rows), centered)
     return overlaps(kernel, params, rows, targets, centered).term_alignments()
 
 
 def overlaps(
-    kernel: Kernel, params: Any, rows: Any, targets: Array, centered: bool, mesh: Mesh | None = None
+    kernel: Kernel[KernelParams],
+    params: KernelParams,
+    rows: Any,
+    targets: Array,
+    centered: bool,
+    mesh: Mesh | None = None,
 ) -> Overlaps:
     """In float64 on the host, by whichever of the features or the rows is cheaper to pair up."""
     found = _overlaps(kernel, params, rows, targets, centered, mesh)
@@ -64,7 +90,12 @@ def overlaps(
 
 
 def _overlaps(
-    kernel: Kernel, params: Any, rows: Any, targets: Array, centered: bool, mesh: Mesh | None
+    kernel: Kernel[KernelParams],
+    params: KernelParams,
+    rows: Any,
+    targets: Array,
+    centered: bool,
+    mesh: Mesh | None,
 ) -> Overlaps:
     n_rows, given = len(targets), np.asarray(targets, float)
     target_norm = np.linalg.norm(given.T @ given) / n_rows
@@ -104,7 +135,7 @@ _moments = program(static_argnums=(5, 6))(moments)
 
 @program(static_argnums=(3, 4))
 def _live_features(
-    kernel: Kernel, params: Any, rows: Any, centered: bool, mesh: Mesh | None
+    kernel: Kernel[KernelParams], params: KernelParams, rows: Any, centered: bool, mesh: Mesh | None
 ) -> Array:
     features = on_each_device(kernel.embed, mesh)(params, rows)
     features, live = centred_features(kernel, features, centered)

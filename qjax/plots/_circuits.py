@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from qjax.circuits import Circuit, Cone, check_circuit
+from qjax.circuits import Circuit, Cone
+from qjax.circuits._internal import check_circuit
 from qjax.kernels import CircuitKernel
 from qjax.selection import Fit
 from qjax.selection._internal import check_fit

@@ -11,6 +11,8 @@ from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
 from qjax._checks import check_choice, check_count
+from qjax._programs import program
+from qjax._threads import one_thread
 
 from ._inputs import as_layers
 from ._mixers import Mixer
@@ -118,7 +120,8 @@ def optimize(
         goal = as_goal(objective, whole_state(problem, mixer).problem, mixer, slope)
     route, score = jax.device_put((_tabulated(route), goal.score))
 
-    found = _climb(route, score, first, optimizer, max_evaluations)
+    with one_thread():
+        found = _climb(route, score, first, optimizer, max_evaluations)
     gammas, betas = found.x.reshape(2, depth)
     unit_energy = found.score if score is None else float(energy(route, gammas, betas))
     return Angles(
@@ -201,12 +204,12 @@ def _climb(
     return result
 
 
-@jax.jit
-def _score(angles: Array, route: Route, score: Partial | None) -> Array:
+def _evaluate(angles: Array, route: Route, score: Partial | None) -> Array:
     gammas, betas = angles.reshape(2, -1)
     if score is not None and isinstance(route, WholeState):
         return score(route.probabilities(gammas, betas))
     return route.energy(gammas, betas)
 
 
-_score_and_gradient = jax.jit(jax.value_and_grad(_score))
+_score = program()(_evaluate)
+_score_and_gradient = program()(jax.value_and_grad(_evaluate))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from qjax._checks import check_count
 from qjax.circuits import Angle, Gate
-from qjax.simulator.register import MixerSteps
+from qjax.simulator._internal import MixerSteps
 
 from ._inputs import as_bits, as_floats
 

@@ -1,18 +1,24 @@
 """Familiar problems in Ising form."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
+from numpy.typing import ArrayLike
 
 from qjax._checks import is_traced
 
 from ._inputs import as_floats
 from ._problems import Ising, as_square, check_triangles, upper_triangle
 
+if TYPE_CHECKING:
+    import networkx as nx
 
-def maxcut(graph: Any) -> Ising:
+
+def maxcut(graph: nx.Graph | ArrayLike | scipy.sparse.sparray) -> Ising:
     """The problem whose energy is the weight of a cut; maximise it.
 
     Args:
@@ -38,7 +44,7 @@ def maxcut(graph: Any) -> Ising:
     return Ising(-weights / 2, offset=weights.sum() / 2)
 
 
-def qubo(matrix: Any) -> Ising:
+def qubo(matrix: ArrayLike | scipy.sparse.sparray) -> Ising:
     """The problem whose energy is bᵀQb for bits b. Pass `maximize=False` to minimise it.
 
     Args:
@@ -59,7 +65,7 @@ def qubo(matrix: Any) -> Ising:
     return Ising(upper_triangle(both_sides) / 4, -both_sides.sum(axis=1) / 4, offset)
 
 
-def _adjacency(graph: Any) -> scipy.sparse.coo_array:
+def _adjacency(graph: nx.Graph) -> scipy.sparse.coo_array:
     if graph.is_directed():
         raise ValueError("`graph` must be undirected; `graph.to_undirected()` makes it so.")
     place = {node: number for number, node in enumerate(graph.nodes)}

@@ -11,6 +11,8 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
+from qjax._programs import program
+
 from ._mixers import Mixer, XYRing
 from ._problems import Diagonal, Problem, in_float64
 
@@ -77,7 +79,7 @@ def all_energies(problem: Problem) -> np.ndarray:
     )
 
 
-@jax.jit
+@program()
 def _stored_diagonal(problem: Problem) -> Array:
     return problem.stored_diagonal()
 

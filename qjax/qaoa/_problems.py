@@ -55,7 +55,9 @@ class Polynomial:
     offset: Floats
     n_qubits: int
 
-    def __init__(self, terms: Mapping[tuple[int, ...], Any], n_qubits: int | None = None) -> None:
+    def __init__(
+        self, terms: Mapping[tuple[int, ...], float | Array], n_qubits: int | None = None
+    ) -> None:
         check_type("terms", terms, Mapping, "{(0, 1, 2): 0.5}")
         values = as_floats("terms", list(terms.values()))
         if values.ndim != 1:

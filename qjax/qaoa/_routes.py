@@ -8,8 +8,14 @@ import numpy as np
 from jax import Array
 
 from qjax._checks import is_traced
-from qjax.simulator._internal import evolve, max_stored_qubits, to_amplitudes, to_probabilities
-from qjax.simulator.register import evolve_by_steps, mean_after_layers
+from qjax.simulator._internal import (
+    evolve,
+    evolve_by_steps,
+    max_stored_qubits,
+    mean_after_layers,
+    to_amplitudes,
+    to_probabilities,
+)
 
 from ._depth_one import depth_one_energy
 from ._light_cones import cone_widths, light_cone_energy

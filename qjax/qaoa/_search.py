@@ -8,7 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from qjax.simulator._internal import index_bits, on_cpu
+from qjax._device import on_cpu
+from qjax._programs import program
+from qjax.simulator._internal import index_bits
 
 from ._problems import Diagonal, Ising, Polynomial, Problem, check_problem, in_float64
 
@@ -49,7 +51,7 @@ def brute_force(problem: Problem, *, maximize: bool = True) -> np.ndarray:
         return np.asarray(_search(problem if maximize else jax.tree.map(np.negative, problem)))
 
 
-@jax.jit
+@program()
 def _search(problem: Ising | Polynomial) -> Array:
     return tiled_argmax(problem.table, problem.n_qubits, first_bit_zero=problem.flip_symmetric)
 

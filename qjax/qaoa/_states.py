@@ -8,6 +8,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from qjax._checks import check_count, check_key
+from qjax._programs import program
 from qjax.simulator._internal import sample_bits
 
 from ._inputs import as_angles, as_layers
@@ -143,16 +144,16 @@ def landscape(
     return _landscape(route, as_angles("gammas", gammas), as_angles("betas", betas))
 
 
-@jax.jit
+@program()
 def energy(route: Route, gammas: Array, betas: Array) -> Array:
     return route.energy(gammas, betas)
 
 
-_probabilities = jax.jit(WholeState.probabilities)
-_state = jax.jit(WholeState.state)
+_probabilities = program()(WholeState.probabilities)
+_state = program()(WholeState.state)
 
 
-@jax.jit
+@program()
 def _landscape(route: Route, gammas: Array, betas: Array) -> Array:
     def row(gamma: Array) -> Array:
         def point(beta: Array) -> Array:

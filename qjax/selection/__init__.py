@@ -1,7 +1,4 @@
-"""Training, weights, importance, ordering, pruning and diagnostics.
-
-The names in `__all__` are public. Those imported as `name as name` serve qjax's other packages.
-"""
+"""Training, weights, importance, ordering, pruning and diagnostics."""
 
 from ._geometry import geometric_difference
 from ._importance import cone_importance, qubit_importance

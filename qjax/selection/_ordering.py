@@ -20,13 +20,19 @@ from .training import Fit, train
 
 @dataclass(frozen=True, eq=False)
 class Ordering:
-    """One fit for each order tried; `fit.columns` is the order. The first is the original one."""
+    """The orders that `reorder` tried, starting with the original one.
+
+    Attributes:
+        fits: a fit for each; its `columns` are the order.
+        held_out_alignments: (orders,), the score of each.
+    """
 
     fits: list[Fit]
     held_out_alignments: np.ndarray
 
     @property
     def best(self) -> Fit:
+        """The fit with the highest held-out alignment."""
         return self.fits[self.held_out_alignments.argmax()]
 
 
@@ -66,16 +72,20 @@ def reorder(
     n_features = with_circuit(kernel).n_features
     x, y = np.asarray(check_table(x, n_features)), np.asarray(y)
     split_key, *keys = jax.random.split(key, 1 + check_count("n_orders", n_orders))
+    kept: np.ndarray | slice = slice(None)
     if held_out is None:
         kept, test = _split(x, y, groups, split_key)
-        x, y, held_out = x[kept], y[kept], (x[test], y[test])
+        held_out = x[test], y[test]
     elif groups is not None:
         raise ValueError("Give `held_out` or `groups`, not both.")
     x_test = check_table(held_out[0], n_features, "held_out")
 
-    order, fits, scores = np.arange(n_features), [], []
+    fits: list[Fit] = []
+    order, scores = np.arange(n_features), []
     for train_key in keys:
-        fit = train(kernel, x[:, order], y, key=train_key, centered=centered, **options)
+        # Before the split, so that an error names the user's row.
+        kernel.check_data(kernel.init(train_key), x[:, order], "x[:, order]" if fits else "x")
+        fit = train(kernel, x[kept][:, order], y[kept], key=train_key, centered=centered, **options)
         fits.append(fit := replace(fit, columns=tuple(order.tolist())))
         rows: tuple[Any, Any] = fit.inputs(x_test), held_out[1]
         scores.append(alignment(kernel, fit.params, *rows, weights=fit.weights, centered=centered))

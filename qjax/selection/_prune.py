@@ -7,7 +7,7 @@ import numpy as np
 
 from qjax._checks import check_count
 from qjax._numerics import as_working
-from qjax.circuits import subcircuit
+from qjax.circuits._internal import subcircuit
 from qjax.kernels import Overlaps
 
 from ._importance import with_circuit

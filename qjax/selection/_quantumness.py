@@ -32,7 +32,7 @@ from qjax.kernels import Kernel, ProjectedKernel, features, gram
 from qjax.simulator import States
 from qjax.simulator._internal import check_table
 
-from ._brief import train_briefly
+from ._brief import check_whole_table, train_briefly
 from ._geometry import geometric_difference
 from ._importance import with_circuit
 from ._prune import terms_to_keep
@@ -48,19 +48,31 @@ _MODELS = ("trained kernel", "tuned classical kernels", "without entangling gate
 
 @dataclass(frozen=True, eq=False)
 class Quantumness:
-    """Print it for the report. Scores and leads are (mean, standard error) on held-out rows."""
+    """What `quantumness` found. Print it for the report.
+
+    Attributes:
+        metric: "accuracy" or "R²".
+        scores: each model's mean and standard error, on held-out rows.
+        leads: the same for the trained kernel's lead over each other model.
+        geometric_difference: to the nearest classical kernel, in one fold; at most about √rows.
+        n_training_rows: the rows of that fold.
+        concentration: the spread of kernel values between different rows, over their diagonal.
+        widest_cone: in qubits, among the terms with 95% of the alignment.
+        n_qubits: the circuit's width.
+    """
 
     metric: str
     scores: dict[str, tuple[float, float]]
-    leads: dict[str, tuple[float, float]]  # of the trained kernel over each other model
-    geometric_difference: float  # to the nearest classical kernel, in one fold; at most about √rows
+    leads: dict[str, tuple[float, float]]
+    geometric_difference: float
     n_training_rows: int
-    concentration: float  # the spread of kernel values between different rows, over their diagonal
-    widest_cone: int  # among the terms with 95% of the alignment
+    concentration: float
+    widest_cone: int
     n_qubits: int
 
     @property
     def verdict(self) -> str:
+        """The answer, in one sentence."""
         over_classical, over_unentangled = (
             mean > _ERRORS_IN_A_LEAD * error for mean, error in self.leads.values()
         )
@@ -128,7 +140,10 @@ def quantumness(
             f"`y` needs one entry a row, and {4 * _FOLDS} rows or more; got {y.shape}."
         )
     kernel = with_circuit(kernel or _default_kernel(x))
-    kernel.prepare(x[:1])
+    if isinstance(x, States):
+        kernel.prepare(x[:1])
+    else:
+        check_whole_table(kernel, x, key, "x")
     y = class_codes(y)[0] if classes else without_wild_targets(as_real("y", y))
     table, random = _classical_view(x), host_generator(key)
     units = find_units(table, y, classes, groups)

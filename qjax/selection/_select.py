@@ -10,6 +10,7 @@ from jax import Array
 
 from qjax._learning import Fold, Scaler, Units, columns_as_given, normal_scores
 from qjax._numerics import host_generator, next_power_of_two
+from qjax._progress import progress_bar
 from qjax.kernels import Kernel, alignment
 
 from ._brief import start_params, train_briefly
@@ -24,7 +25,7 @@ from .relevance import (
     lowest_good_rung,
     seat,
 )
-from .training import Fit, progress_bar, train
+from .training import Fit, train
 
 # Training sees a table of one length and of one of three widths, so that tables share programs.
 _WIDTHS = (4, 8, 16)

@@ -1,6 +1,6 @@
 """Many angle expressions evaluated at once, one vector operation for each form."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -11,6 +11,8 @@ from qjax._numerics import real_dtype
 from qjax.circuits import Angle, Params
 
 from ._indexing import take
+
+NO_ANGLE = Angle.of(0)  # pads a table
 
 
 class AngleTable:
@@ -35,16 +37,16 @@ class AngleTable:
         values = self._evaluate(jnp, params, columns, lambda c: jnp.asarray(c, real_dtype()), take)
         return take(values, self._order)
 
-    def on_host(self, params: Params, columns: np.ndarray) -> np.ndarray:
+    def on_host(self, params: dict[str, np.ndarray], columns: np.ndarray) -> np.ndarray:
         """The same in NumPy, in the precision of the arguments."""
         return self._evaluate(np, params, columns, np.asarray, _rows)[self._order]
 
-    def bound(self, params: Params, largest: np.ndarray) -> np.ndarray:
+    def bound(self, params: dict[str, np.ndarray], largest: np.ndarray) -> np.ndarray:
         """For sums and products: the angles' largest sizes, given those of the columns."""
         return self._evaluate(np, {k: abs(v) for k, v in params.items()}, largest, abs, _rows)
 
     def _evaluate(
-        self, library: Any, params: Params, columns: Any, constant: Callable, pick: Callable
+        self, library: Any, params: Mapping, columns: Any, constant: Callable, pick: Callable
     ) -> Any:
         sources = {
             "parameter": params["angles"][:, None],

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from qjax._device import plan_cache
 from qjax._numerics import next_power_of_two
 from qjax.circuits import Circuit
 
@@ -46,7 +47,7 @@ def _regret(route: Route, n_rows: int) -> float:
     return (route.cost.compile_seconds + warm) * (warm + _NEGLIGIBLE_SECONDS)
 
 
-@lru_cache(maxsize=128)
+@plan_cache(maxsize=128)
 def _attempt(build: Callable[..., Any], *arguments: Any) -> Any:
     """A route, or the reason why there is none."""
     try:
@@ -102,7 +103,7 @@ def expectation_route(
     return _expectation_route(circuit, subsystems, next_power_of_two(n_rows), noisy)
 
 
-@lru_cache(maxsize=64)
+@plan_cache(maxsize=64)
 def _expectation_route(
     circuit: Circuit, subsystems: Subsystems, n_rows: int, noisy: bool
 ) -> Expectations:
@@ -178,7 +179,7 @@ def _only(circuit: Circuit, build: Callable[..., R], *arguments: Any) -> R:
     return contest.best()
 
 
-@lru_cache(maxsize=64)
+@plan_cache(maxsize=64)
 def overlap_route(circuit: Circuit) -> RegisterStates | Chains:
     """For states whose overlaps are wanted: amplitudes, or `Chains`."""
     contest = _Contest(_TYPICAL_ROWS)
@@ -205,7 +206,7 @@ def fisher_route(circuit: Circuit, gates: tuple[int, ...], n_rows: int) -> Route
     return _fisher_route(circuit, gates, next_power_of_two(n_rows))
 
 
-@lru_cache(maxsize=64)
+@plan_cache(maxsize=64)
 def _fisher_route(circuit: Circuit, gates: tuple[int, ...], n_rows: int) -> Route:
     contest, cones = _Contest(n_rows), gate_cones(circuit, gates)
     if not fits(8 << (width := max(cone.width for cone in cones))):

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from qjax._numerics import complex_dtype, einsum
-from qjax.circuits import pauli_matrix
+from qjax.circuits._internal import pauli_matrix
 
 
 @cache

@@ -7,7 +7,7 @@ the data are multiplied once; only the others are multiplied for each sample.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import jax
@@ -16,9 +16,10 @@ import numpy as np
 from jax import Array, lax
 
 from qjax._numerics import cos_sin, einsum, matmul, real_dtype, wrapped
-from qjax.circuits import GATES, Angle, Params, pauli_matrix
+from qjax.circuits import GATES, Params
+from qjax.circuits._internal import pauli_matrix
 
-from ._angle_table import AngleTable
+from ._angle_table import NO_ANGLE, AngleTable
 from ._density import pauli_derivative, pauli_stack
 from ._elementary import NOISE, Op
 from ._indexing import take
@@ -31,7 +32,6 @@ _CHANNELS = {
     RESET: np.outer([1, 0, 0, 1], [1, 0, 0, 0]),
     POSTSELECT: np.outer([1, 0, 0, 0], [1, 0, 0, 1]),
 }
-_NO_ANGLE = Angle.of(0)
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ class GateProducts:
                 if op and op.angle:
                     rates[at, index] = op.weight * self._form.rate
                     angles[at * len(runs) + index] = op.angle
-        return kinds, rates, AngleTable([angles.get(at, _NO_ANGLE) for at in range(kinds.size)])
+        return kinds, rates, AngleTable([angles.get(at, NO_ANGLE) for at in range(kinds.size)])
 
     def shared(self, params: Params) -> Array:
         """The part that all samples share: A, B and C for each gate that reads the data.
@@ -226,7 +226,24 @@ def _combined_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     return _combined(*primals), change + product(triples[:, :, 1:], jnp.stack([d_cos, d_sin], 2))
 
 
-def floats_for_products(runs: Sequence[Sequence[Op]], form: Form) -> int:
-    """How many numbers `GateProducts` makes for each sample."""
-    longest = max(sum(op.reads_data for op in run) for run in runs)
-    return len(runs) * form.side**2 * max(2 * longest - 1, 1)
+class RunsOfGates:
+    """A part of a route that starts from the products of `_runs`, written in `_form`.
+
+    They are tabulated only when first needed, since most routes are asked only for their cost.
+    """
+
+    _runs: Sequence[Sequence[Op]]
+    _form: Form
+
+    @property
+    def floats_for_products(self) -> int:
+        """How many numbers the products take for each sample."""
+        longest = max(sum(op.reads_data for op in run) for run in self._runs)
+        return len(self._runs) * self._form.side**2 * max(2 * longest - 1, 1)
+
+    @cached_property
+    def _products(self) -> GateProducts:
+        return GateProducts(self._runs, self._form)
+
+    def shared(self, params: Params) -> Array:
+        return self._products.shared(params)

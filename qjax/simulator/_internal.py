@@ -4,7 +4,7 @@ from ._angle_checks import check_angles
 from ._choice import expectation_route, fisher_route, overlap_route, pair_cost
 from ._fidelities import as_dense, fidelities, state_embedding
 from ._inputs import ConeEstimates, ConeStates, Rows, as_pure_states, as_rows, as_table, check_table
-from ._memory import check_fits, device_bytes, on_cpu, rows_per_tile
+from ._memory import check_fits, rows_per_tile
 from ._route import Cost, Route, TooWideError
 from ._simulate import count_rows, expectation_cost, on_padded_rows, pauli_expectations
 from ._tiles import split_rows
@@ -15,16 +15,19 @@ from .register._diagonal_layers import (
     evolve,
     index_bits,
     max_stored_qubits,
+    mean_after_layers,
     quadratic_table,
     to_amplitudes,
     to_probabilities,
 )
+from .register._mixer_steps import MixerSteps, evolve_by_steps
 from .register._sampling import sample_bits
 
 __all__ = [
     "ConeEstimates",
     "ConeStates",
     "Cost",
+    "MixerSteps",
     "Route",
     "Rows",
     "Subsystems",
@@ -37,8 +40,8 @@ __all__ = [
     "check_fits",
     "check_table",
     "count_rows",
-    "device_bytes",
     "evolve",
+    "evolve_by_steps",
     "expectation_cost",
     "expectation_route",
     "fidelities",
@@ -46,7 +49,7 @@ __all__ = [
     "gate_cones",
     "index_bits",
     "max_stored_qubits",
-    "on_cpu",
+    "mean_after_layers",
     "on_padded_rows",
     "overlap_route",
     "pair_cost",

@@ -1,26 +1,13 @@
 """How much the device holds, and how many samples to run at once."""
 
 import math
-from functools import cache
 
-import jax
-import psutil
-
+from qjax._device import device_bytes, on_cpu
 from qjax._numerics import real_dtype
 
 _CPU_TILE_BYTES = 8 << 20  # stays in cache
 _CPU_TILE_ROWS = 1024  # jaxlib 0.10 miscompiles broadcast sums over longer last axes
 _VECTOR_ROWS = 16
-
-
-def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
-
-
-@cache
-def device_bytes() -> int:
-    stats = jax.local_devices()[0].memory_stats() or {}
-    return stats.get("bytes_limit") or psutil.virtual_memory().total
 
 
 def in_words(n_floats: int) -> str:

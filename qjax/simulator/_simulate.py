@@ -11,7 +11,8 @@ from jax.typing import ArrayLike
 from qjax._checks import check_wires, is_traced
 from qjax._numerics import matmul
 from qjax._programs import pad_rows, padded_count, program, unpadded
-from qjax.circuits import Circuit, Params, check_circuit
+from qjax.circuits import Circuit, Params
+from qjax.circuits._internal import check_circuit
 
 from ._angle_checks import check_angles
 from ._choice import expectation_route, given_states_route, state_route

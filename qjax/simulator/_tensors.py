@@ -12,10 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from qjax._device import on_cpu
 from qjax._linear import linear_map
 from qjax._numerics import einsum
-
-from ._memory import on_cpu
 
 _LONGEST_UNROLLED_SUM = 16
 _TERMS_AT_ONCE = 8

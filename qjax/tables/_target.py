@@ -25,10 +25,17 @@ Kind = Literal["classes", "numbers"]
 
 @dataclass(frozen=True)
 class Target:
-    """The column to predict. `values` has shape (rows,), and `notes` say how it was read."""
+    """The column to predict.
+
+    Attributes:
+        name: its name in the table.
+        values: (rows,) floats for numbers; integers or text for classes.
+        kind: "classes" or "numbers".
+        notes: how it was read.
+    """
 
     name: str
-    values: np.ndarray  # floats for numbers; integers or text for classes
+    values: np.ndarray
     kind: Kind
     notes: list[str]
 

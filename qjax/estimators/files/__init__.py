@@ -1,5 +1,5 @@
 """Saving and loading. The format is described in docs/file-format.md."""
 
-from ._archive import load, load_metadata, save
+from ._archive import load, load_as, load_metadata, save
 
-__all__ = ["load", "load_metadata", "save"]
+__all__ = ["load", "load_as", "load_metadata", "save"]

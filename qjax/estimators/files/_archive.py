@@ -5,7 +5,7 @@ import os
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ _MANIFEST = "manifest.json"
 _MOST_BYTES = 8 << 30
 
 
-def save(model: Any, path: str | os.PathLike[str], *, metadata: Any = None) -> None:
+def save(model: object, path: str | os.PathLike[str], *, metadata: object = None) -> None:
     """Write a circuit, kernel, fit or estimator. A file at `path` is replaced whole or not at all.
 
     Args:
@@ -58,11 +58,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns:
         The model, fitted if it was when it was saved.
     """
+    return load_as(path, {})
+
+
+def load_as(path: str | os.PathLike[str], stand_ins: Mapping[str, type]) -> Any:
+    """`load`, with other classes in place of those that some records stand for."""
     with _opened(path) as (archive, manifest):
         manifest = upgraded(manifest)
         members = (archive.open(f"{index}.npy") for index in range(manifest["arrays"]))
         arrays = [np.lib.format.read_array(member, allow_pickle=False) for member in members]
-        return Decoder(arrays, manifest["circuits"])(manifest["model"])
+        return Decoder(arrays, manifest["circuits"], stand_ins)(manifest["model"])
 
 
 def load_metadata(path: str | os.PathLike[str]) -> Any:

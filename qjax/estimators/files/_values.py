@@ -1,5 +1,6 @@
 """Models as JSON and plain arrays. Only the classes of `RECORDS` are ever built from a file."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -61,8 +62,10 @@ class Encoder:
 class Decoder:
     """Turns the JSON of the current version back into values."""
 
-    def __init__(self, arrays: list[np.ndarray], circuit_records: list) -> None:
-        self._arrays = arrays
+    def __init__(
+        self, arrays: list[np.ndarray], circuit_records: list, stand_ins: Mapping[str, type]
+    ) -> None:
+        self._arrays, self._stand_ins = arrays, stand_ins
         self._circuits = [self(record) for record in circuit_records]
 
     def __call__(self, data: Any) -> Any:
@@ -98,13 +101,16 @@ class Decoder:
         return data
 
     def _record(self, entry: dict[str, Any]) -> Any:
-        record = RECORDS[entry["record"]]
-        value = record.kind(**{record.in_code(k): self(v) for k, v in entry["fields"].items()})
+        record, stand_in = RECORDS[entry["record"]], self._stand_ins.get(entry["record"])
+        value = (stand_in or record.kind)(
+            **{record.in_code(k): self(v) for k, v in entry["fields"].items()}
+        )
         for key, item in entry.get("fitted", {}).items():
             if not record.fitted or not _is_fitted(key):
                 raise ValueError(f"{key!r} is not a fitted attribute")
             setattr(value, record.in_code(key), self(item))
-        _restore_settings(value, entry)
+        if not stand_in:
+            _restore_settings(value, entry)
         return value
 
 

@@ -29,10 +29,15 @@ _FLOATS_AT_ONCE = 1 << 22
 
 
 class Interaction(NamedTuple):
-    """Columns whose joint effect on the target is more than the sum of their separate effects."""
+    """Columns whose joint effect on the target is more than the sum of their separate effects.
+
+    Attributes:
+        columns: their numbers.
+        z: the evidence, in standard deviations.
+    """
 
     columns: tuple[int, ...]
-    z: float  # the evidence, in standard deviations
+    z: float
 
 
 class Effect(NamedTuple):

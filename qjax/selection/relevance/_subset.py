@@ -12,7 +12,7 @@ from scipy import linalg
 
 from qjax._learning import Units, mean_and_error
 
-from ..training._weights import _solve_on_working_set
+from ..training import solve_on_working_set
 from ._elimination import Terms, irreplaceable
 from ._evidence import standardized
 from ._table import Findings
@@ -135,7 +135,7 @@ def _column_weights(terms: Terms, targets: np.ndarray, n_columns: int) -> np.nda
     between = np.add.reduceat(np.add.reduceat((features @ features.T) ** 2, starts), starts, 1)
     norms = np.sqrt(between.diagonal()) + 1e-12
     gains = np.add.reduceat(np.sum((features @ targets) ** 2, axis=1), starts) / norms
-    solution = _solve_on_working_set(between / np.outer(norms, norms), gains / (gains.max() or 1))
+    solution = solve_on_working_set(between / np.outer(norms, norms), gains / (gains.max() or 1))
     for columns, share in zip(terms, solution * gains, strict=True):
         weights[list(columns)] += share
     return weights

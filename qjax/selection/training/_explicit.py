@@ -19,7 +19,8 @@ from qjax._numerics import as_working, matmul
 from qjax._programs import program
 from qjax._progress import progress_bar
 from qjax._static import Static
-from qjax.circuits import Circuit, Gate, Params, check_circuit
+from qjax.circuits import Circuit, Gate, Params
+from qjax.circuits._internal import check_circuit
 from qjax.kernels._internal import count_rows
 from qjax.simulator import States
 from qjax.simulator._internal import (
@@ -41,7 +42,14 @@ _TO_Z = {"X": ["h"], "Y": ["sdg", "h"], "Z": []}
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class ExplicitFit:
-    """A trained explicit model. `history` is the loss before each step."""
+    """A trained explicit model.
+
+    Attributes:
+        circuit: the circuit.
+        observable: the coefficient of each Pauli word.
+        params: the trained "angles" and "scales".
+        history: (steps,), the loss before each step.
+    """
 
     circuit: Circuit
     observable: dict[str, float]
@@ -49,7 +57,7 @@ class ExplicitFit:
     history: np.ndarray = field(repr=False)
 
     def predict(self, x: ArrayLike | States) -> Array:
-        """The observable's expectation for each row, as (N,)."""
+        """The observable's expectations, (N,), for `x` of shape (N, columns) or `States`."""
         return expectation(self.circuit, self.params, x, self.observable)
 
 

@@ -1,7 +1,7 @@
 """The result of training a kernel."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic
 
 import jax
 import numpy as np
@@ -9,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from qjax._checks import check_type
-from qjax.kernels import Kernel, Overlaps
+from qjax.kernels import Kernel, KernelParams, Overlaps
 from qjax.simulator import States
 
 
@@ -19,7 +19,7 @@ def _static(default: Any) -> Any:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Generic[KernelParams]):
     """A trained kernel.
 
     Attributes:
@@ -35,8 +35,8 @@ class Fit:
         converged: whether the last round gained less than the tolerance.
     """
 
-    kernel: Kernel
-    params: Any
+    kernel: Kernel[KernelParams]
+    params: KernelParams
     weights: Array
     history: np.ndarray
     overlaps: Overlaps
@@ -69,8 +69,15 @@ class Fit:
             counts["two_qubit_gates"] = sum(len(gate.wires) == 2 for gate in circuit.gates)
         return counts | {"parameters": sum(map(np.size, jax.tree.leaves(self.params)))}
 
-    def inputs(self, x: ArrayLike | States) -> Any:
-        """The part of the original data that the kernel reads."""
+    def inputs(self, x: ArrayLike | States) -> Array | np.ndarray | States:
+        """The part of the original data that the kernel reads.
+
+        Args:
+            x: (N, all the original columns), or `States` of all the original qubits.
+
+        Returns:
+            `x[:, columns]`, or the states of `qubits`.
+        """
         if isinstance(x, States):
             return x.on(self.qubits)
         x = x if isinstance(x, Array) else np.asarray(x)

@@ -12,10 +12,11 @@ from jax.sharding import Mesh
 from jax.typing import ArrayLike
 
 from qjax._checks import as_real, check_count, check_key
+from qjax._device import device_bytes, on_cpu
 from qjax._numerics import as_working, real_dtype
 from qjax._programs import program
 from qjax._progress import progress_bar
-from qjax.kernels import CircuitKernel, Kernel
+from qjax.kernels import CircuitKernel, Kernel, KernelParams
 from qjax.kernels._internal import (
     Devices,
     aligned,
@@ -32,13 +33,13 @@ from qjax.kernels._internal import (
     shard_rows,
 )
 from qjax.simulator import States
-from qjax.simulator._internal import check_fits, device_bytes, on_cpu, pair_cost, rows_per_tile
+from qjax.simulator._internal import check_fits, pair_cost, rows_per_tile
 
 from ._descent import Descent, Run, as_optimizer, descend
 from ._fit import Fit
 from ._weights import best_weights
 
-Loss = Callable[[Kernel, Any, Any, Array, Array], Array]
+Loss = Callable[[Kernel[KernelParams], KernelParams, Any, Array, Array], Array]
 
 _BATCH_ROWS = 512
 _MOST_FULL_BATCH_ROWS = 8192
@@ -47,24 +48,24 @@ _SECONDS_WORTH_A_COMPILE = 1.0
 
 
 def train(
-    kernel: Kernel,
+    kernel: Kernel[KernelParams],
     x: ArrayLike | States,
     y: ArrayLike,
     *,
     key: Array,
-    start: Fit | Any = None,
+    start: Fit[KernelParams] | KernelParams | None = None,
     centered: bool = True,
     optimizer: optax.GradientTransformation | None = None,
     steps: int = 500,
     max_rounds: int = 10,
     tolerance: float = 1e-3,
-    loss: Loss | None = None,
+    loss: Loss[KernelParams] | None = None,
     train_scales: bool = True,
     train_weights: bool = True,
     batch_size: int | str | None = "auto",
     devices: Devices = None,
     progress: bool = True,
-) -> Fit:
+) -> Fit[KernelParams]:
     """Maximise the alignment: `steps` on the angles, then the weights, until it stalls.
 
     Args:
@@ -115,27 +116,32 @@ def train(
 
 
 def sweep(
-    kernel: Kernel,
+    kernel: Kernel[KernelParams],
     x: ArrayLike | States,
     y: ArrayLike,
     *,
     keys: Iterable[Array],
-    starts: Iterable[Fit | Any] | None = None,
+    starts: Iterable[Fit[KernelParams] | KernelParams | None] | None = None,
     centered: bool = True,
     optimizer: optax.GradientTransformation | None = None,
     steps: int = 500,
     max_rounds: int = 10,
     tolerance: float = 1e-3,
-    loss: Loss | None = None,
+    loss: Loss[KernelParams] | None = None,
     train_scales: bool = True,
     train_weights: bool = True,
     batch_size: int | str | None = "auto",
     devices: Devices = None,
     progress: bool = True,
-) -> list[Fit]:
-    """`train` once for each of `keys`, and of `starts` if given, in one program.
+) -> list[Fit[KernelParams]]:
+    """`train` from several starts, in one program. An accelerator vmaps as many runs as fit.
 
-    The other arguments are those of `train`. On an accelerator, as many runs are vmapped as fit.
+    Args:
+        kernel, x, y: as in `train`.
+        keys: a key for each run, such as `jax.random.split(key, 5)`.
+        starts: a `start` for each run; by default its key draws one.
+        centered, optimizer, steps, max_rounds, tolerance, loss: as in `train`.
+        train_scales, train_weights, batch_size, devices, progress: as in `train`.
 
     Returns:
         A `Fit` for each key.
@@ -206,7 +212,9 @@ def sweep(
     return fits
 
 
-def assess(kernel: Kernel, params: Any, x: Any, y: Any, *, weights: Any = None) -> Fit:
+def assess(
+    kernel: Kernel[KernelParams], params: KernelParams, x: Any, y: Any, *, weights: Any = None
+) -> Fit:
     """A fit with these parameters, scored by centred alignment. `weights` default to the best."""
     params, rows = checked_inputs(kernel, params, x)
     fit = _first_fit(kernel, rows, None, params)

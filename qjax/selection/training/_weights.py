@@ -1,7 +1,5 @@
 """The weight step: minimise vᵀMv - 2vᵀa over v ≥ 0, and normalise."""
 
-from typing import Any
-
 import numpy as np
 import qpsolvers
 from jax import Array
@@ -9,7 +7,7 @@ from jax.typing import ArrayLike
 from scipy import linalg, sparse
 
 from qjax._numerics import as_working, real_dtype
-from qjax.kernels import CircuitKernel, Kernel, Overlaps
+from qjax.kernels import CircuitKernel, Kernel, KernelParams, Overlaps
 from qjax.kernels._internal import (
     Devices,
     as_mesh,
@@ -26,8 +24,8 @@ _NEGLIGIBLE = 1e-7  # against a problem scaled to size 1
 
 
 def solve_weights(
-    kernel: Kernel,
-    params: Any,
+    kernel: Kernel[KernelParams],
+    params: KernelParams,
     x: ArrayLike | States,
     y: ArrayLike,
     *,
@@ -37,7 +35,15 @@ def solve_weights(
     """The weights, summing to 1, that give the best alignment for these parameters.
 
     Of identical terms, the one with the smallest cone gets the weight. If no term aligns at
-    all, the weights are uniform. The arguments are those of `alignment`.
+    all, the weights are uniform.
+
+    Args:
+        kernel: any kernel.
+        params: its parameters, as from `kernel.init(key)`.
+        x: (N, columns), or `States`.
+        y: numbers, (N,) or (N, c).
+        centered: whether features and targets lose their means first.
+        devices: as in `alignment`.
 
     Returns:
         The weights, (terms,).
@@ -64,7 +70,7 @@ def best_weights(kernel: Kernel, problem: Overlaps) -> np.ndarray:
     tied = tied[sorted(range(len(tied)), key=lambda at: _size(kernel, int(terms[tied[at]])))]
     replaced = tied[np.triu(stands_in[np.ix_(tied, tied)]).any(axis=0)]
     distinct = np.setdiff1d(np.arange(len(terms)), replaced)
-    solution = _solve_on_working_set(cosines[np.ix_(distinct, distinct)], gains[distinct])
+    solution = solve_on_working_set(cosines[np.ix_(distinct, distinct)], gains[distinct])
     weights = np.zeros(kernel.n_terms)
     weights[terms[distinct]] = solution / norms[terms[distinct]]
     return weights / weights.sum()
@@ -77,7 +83,7 @@ def _size(kernel: Kernel, term: int) -> tuple[int, ...]:
     return (kernel.term_sizes[term],)
 
 
-def _solve_on_working_set(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:
+def solve_on_working_set(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:
     """OSQP is slow on large dense problems, so it sees only the terms that can help."""
     solution, tried = np.zeros(len(gains)), np.zeros(len(gains), bool)
     while True:

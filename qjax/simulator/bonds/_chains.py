@@ -15,7 +15,7 @@ from jax import Array
 from qjax.circuits import Circuit, Params
 
 from .._elementary import Op
-from .._gate_products import ONE_WIRE_AMPLITUDES, GateProducts, floats_for_products
+from .._gate_products import ONE_WIRE_AMPLITUDES, RunsOfGates
 from .._route import Cost, Route, TooWideError
 from .._scan import scan
 from .._tensors import mix
@@ -27,11 +27,13 @@ from ._wire_order import Line, narrowest_line
 _MOST_BONDS_ACROSS = 8
 
 
-class Chains(Route):
+class Chains(RunsOfGates, Route):
     """Each row's sites, as (sites, 2, 2, left, right): real or imaginary part, then the qubit.
 
     The sites are in an order of their own, the same for every row. Both ends use index 0.
     """
+
+    _form = ONE_WIRE_AMPLITUDES
 
     name = "chains"
 
@@ -90,14 +92,10 @@ class Chains(Route):
     def cost(self) -> Cost:
         size, products = (
             4 * self.n_sites * self.bond**2,
-            floats_for_products(self._runs, ONE_WIRE_AMPLITUDES),
+            self.floats_for_products,
         )
         work = size * (self._length + 1) + products
         return Cost(12 * work, 3 * size + products, 3 * work, 2e-9 * work, 1.5)
-
-    @cached_property
-    def _products(self) -> GateProducts:
-        return GateProducts(self._runs, ONE_WIRE_AMPLITUDES)
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, np.ndarray, list[Op | None]]:
@@ -125,9 +123,6 @@ class Chains(Route):
             unused = left & ~sum(incoming.values()) | right & ~sum(bit_of.values())
             possible[site] = (unused == 0) & ((left ^ right) & passing == 0)
         return values, possible, turns
-
-    def shared(self, params: Params) -> Any:
-        return self._products.shared(params)
 
     def run_tile(self, shared: Any, params: Params, columns: Array) -> Array:
         values, possible, turns = self._tables

@@ -21,7 +21,7 @@ from jax import Array
 from qjax._numerics import next_power_of_two
 from qjax.circuits import Params
 
-from .._gate_products import ONE_WIRE_PAULIS, GateProducts, floats_for_products
+from .._gate_products import ONE_WIRE_PAULIS, RunsOfGates
 from .._indexing import take
 from .._route import Cost, Expectations
 from .._scan import scan
@@ -40,8 +40,10 @@ _PHASE = (np.outer(_KET, _KET) - np.outer(_BRA, _BRA)) // 2
 Turn = tuple[Array, Array]  # the cosine and sine of each port's angle, as (ports, samples or 1)
 
 
-class Messages(Expectations):
+class Messages(RunsOfGates, Expectations):
     """Every Pauli word on each of `groups`: single wires, and then the two ends of edges."""
+
+    _form = ONE_WIRE_PAULIS
 
     name = "messages"
 
@@ -65,7 +67,7 @@ class Messages(Expectations):
 
     @cached_property
     def cost(self) -> Cost:
-        count, products = self._rounds.count, floats_for_products(self._runs, ONE_WIRE_PAULIS)
+        count, products = self._rounds.count, self.floats_for_products
         floats = 2 * len(self._ports) * 4**count
         passes = 2 + count / 2 + 4 * any(len(group) == 2 for group in self._groups)
         return Cost(
@@ -75,13 +77,6 @@ class Messages(Expectations):
             seconds=3.5e-9 * floats * passes + 7e-9 * products,
             compile_seconds=1.0 + count,
         )
-
-    @cached_property
-    def _products(self) -> GateProducts:
-        return GateProducts(self._runs, ONE_WIRE_PAULIS)
-
-    def shared(self, params: Params) -> Any:
-        return self._products.shared(params)
 
     def run_tile(self, shared: Any, params: Params, columns: Array) -> Array:
         count, n_samples = self._rounds.count, columns.shape[1]

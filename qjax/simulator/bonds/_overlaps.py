@@ -13,9 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from qjax._device import on_cpu
 from qjax._numerics import matmul
 
-from .._memory import on_cpu
 from .._route import PairCost
 from .._scan import scan
 from .._tensors import mix_rows, repeated

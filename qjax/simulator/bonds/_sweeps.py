@@ -12,7 +12,7 @@ from qjax.circuits import Circuit, Params
 
 from .._density import pauli_derivative
 from .._elementary import Op
-from .._gate_products import ONE_WIRE_PAULIS, GateProducts, floats_for_products
+from .._gate_products import ONE_WIRE_PAULIS, RunsOfGates
 from .._indexing import take
 from .._route import Cost, Expectations, TooWideError
 from .._scan import scan
@@ -58,12 +58,14 @@ def _pulled_back(outlook: Array, step: _Step) -> Array:
     )
 
 
-class Sweep(Expectations):
+class Sweep(RunsOfGates, Expectations):
     """Every Pauli word on each subsystem.
 
     Without bonds, later gates cannot change a finished wire, so it is read on the way. With bonds
     they can, and a second scan from the far end gives what each reading must be weighted by.
     """
+
+    _form = ONE_WIRE_PAULIS
 
     def __init__(self, name: str, plan: SweepPlan, subsystems: Subsystems, bonds: bool) -> None:
         self.name, self.widest = name, f"a sweep holds {plan.n_slots} wires at once"
@@ -78,7 +80,7 @@ class Sweep(Expectations):
     @cached_property
     def cost(self) -> Cost:
         size, steps = 4**self._plan.n_slots, len(self._plan.steps)
-        products, passes = floats_for_products(self._runs, ONE_WIRE_PAULIS), 1 + self._bonds
+        products, passes = self.floats_for_products, 1 + self._bonds
         held = products + steps * (size * self._bonds + 4**self._plan.width)
         return Cost(
             flops=20 * size * steps * passes + 8 * products,
@@ -92,13 +94,6 @@ class Sweep(Expectations):
     @property
     def floats_in_cache(self) -> int:
         return max(8 * 4**self._plan.n_slots, self.cost.floats_for_gradient // 4)
-
-    @cached_property
-    def _products(self) -> GateProducts:
-        return GateProducts(self._runs, ONE_WIRE_PAULIS)
-
-    def shared(self, params: Params) -> Any:
-        return self._products.shared(params)
 
     def run_tile(self, shared: Any, params: Params, columns: Array) -> Array:
         plan, n_samples = self._plan, columns.shape[1]

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from qjax._numerics import einsum
-from qjax.circuits import pauli_matrix
+from qjax.circuits._internal import pauli_matrix
 
 from .._density import pauli_derivative, pauli_stack
 from .._gate_products import real_form

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qjax._device import on_cpu
 from qjax.circuits import Circuit
 
 from .._angle_table import AngleTable
-from .._memory import fits, on_cpu
+from .._memory import fits
 from .._route import TooWideError
 from ._bases import PAULIS, Basis
 from ._block_table import BlockTable

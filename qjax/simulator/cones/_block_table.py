@@ -8,23 +8,23 @@ import numpy as np
 from jax import Array
 
 from qjax._numerics import complex_dtype, einsum, matmul
-from qjax.circuits import GATES, Angle, Circuit, Params, pauli_matrix
+from qjax.circuits import GATES, Circuit, Params
+from qjax.circuits._internal import pauli_matrix
 
-from .._angle_table import AngleTable
+from .._angle_table import NO_ANGLE, AngleTable
 from .._gate_products import on_two_wires
 from .._indexing import take
 from ._bases import Basis
 from ._network import Mode, Move
 
 Block = tuple[tuple[int, ...], tuple[Move, ...]]  # wires, moves
-_NO_ANGLE = Angle.of(0)
 
 
 class BlockTable:
     """Every factor of every block is cos(φ) C + sin(φ) S; a fixed gate has φ = 0."""
 
     def __init__(self, circuit: Circuit, blocks: Sequence[Block]) -> None:
-        slots = {_NO_ANGLE: 0}
+        slots = {NO_ANGLE: 0}
         kinds: dict[tuple, int] = {("", Mode.FORWARD, (), ""): 0}  # the identity, as padding
         rows = []
         for wires, moves in blocks:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qjax.circuits import Circuit, Cone, gate_cone, light_cone
+from qjax._device import plan_cache
+from qjax.circuits import Circuit, Cone, light_cone
+from qjax.circuits._internal import gate_cone
 
 from .._words import Subsystems, words_on
 from ._bases import AMPLITUDES, PAULIS, Basis
@@ -79,7 +81,7 @@ class Observables(NamedTuple):
     words: dict[tuple[int, ...], tuple[int, np.ndarray]]  # each subsystem's output and words
 
 
-@lru_cache(maxsize=16)
+@plan_cache(maxsize=16)
 def observable_plan(circuit: Circuit, subsystems: Subsystems) -> Observables:
     planner, words = Planner(circuit, PAULIS, blank=(1, 0, 0, 0)), {}
     outputs: list[Factor] = []

@@ -12,9 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from qjax._device import on_cpu
 from qjax._numerics import einsum, matmul
-
-from .._memory import on_cpu
 
 _SHORT_AXIS = 8
 _PIECES = 4  # of a longer one

@@ -19,9 +19,8 @@ import numpy as np
 from jax import Array, lax
 from jax.custom_derivatives import CustomVJPPrimal, SymbolicZero
 
+from qjax._device import device_bytes, on_cpu
 from qjax._numerics import cos_sin, einsum, matmul, real_dtype
-
-from .._memory import device_bytes, on_cpu
 
 Planes = tuple[Array, Array]
 

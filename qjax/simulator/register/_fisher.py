@@ -10,7 +10,7 @@ from jax import Array, lax
 from qjax.circuits import Circuit, Cone, Params
 
 from .._elementary import Op, elementary
-from .._gate_products import TWO_WIRE_AMPLITUDES, GateProducts, floats_for_products
+from .._gate_products import TWO_WIRE_AMPLITUDES, RunsOfGates
 from .._indexing import take
 from .._route import Cost, Route
 from .._scan import scan
@@ -20,13 +20,15 @@ from ._evolution import apply_block, bit_orders, undo_block
 from ._routes import check_width, zero_state
 
 
-class RegisterFisher(Route):
+class RegisterFisher(RunsOfGates, Route):
     """For each cone, the vector of its last gate on its own qubits, real parts first.
 
     A term's block, with the generator B put in, acts on the state before that block. What is left
     is to undo the circuit so far. A small register keeps that circuit's whole matrix; a larger
     one carries all the terms backwards together.
     """
+
+    _form = TWO_WIRE_AMPLITUDES
 
     name = "register"
 
@@ -67,7 +69,7 @@ class RegisterFisher(Route):
 
     @cached_property
     def cost(self) -> Cost:
-        state, products = 2 << self._n_wires, floats_for_products(self._runs, TWO_WIRE_AMPLITUDES)
+        state, products = 2 << self._n_wires, self.floats_for_products
         carried = state * min(1 << self._n_wires, self._n_terms)
         passes = len(self._blocks) * (1 + self._keeps_matrix * self._per_block / 4)
         kept = 3 * state * self._n_terms + products
@@ -79,13 +81,6 @@ class RegisterFisher(Route):
             compile_seconds=2.7,
             seconds_per_call=2e-5 * len(self._blocks),
         )
-
-    @cached_property
-    def _products(self) -> GateProducts:
-        return GateProducts(self._runs, TWO_WIRE_AMPLITUDES)
-
-    def shared(self, params: Params) -> Any:
-        return self._products.shared(params)
 
     def run_tile(self, shared: Any, params: Params, columns: Array) -> Array:
         n_samples = columns.shape[1]

@@ -1,18 +1,18 @@
 """Measurement shots from a vector of probabilities."""
 
-from functools import partial
-
 import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+from qjax._programs import program
 
 from ._diagonal_layers import index_bits
 
 _BRANCHES = 64
 
 
-@partial(jax.jit, static_argnames="shots")
+@program(static_argnums=(2,))
 def sample_bits(key: Array, probabilities: Array, shots: int) -> Array:
     """Draw (shots, n) bits from 2**n probabilities; qubit 0 is the most significant bit.
 

@@ -1,6 +1,5 @@
 """A run of steps as the operands of one scan."""
 
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -9,34 +8,27 @@ import numpy as np
 from jax import Array
 
 from qjax._numerics import real_dtype, wrapped
-from qjax.circuits import Angle, Params
+from qjax.circuits import Params
 
-from .._angle_table import AngleTable
-from .._gate_products import TWO_WIRE_AMPLITUDES, GateProducts, floats_for_products
+from .._angle_table import NO_ANGLE, AngleTable
+from .._gate_products import TWO_WIRE_AMPLITUDES, RunsOfGates
 from .._indexing import take
 from .._tensors import Shuffle
 from ._blocks import Block, DiagonalLayer
 from ._evolution import Operands, Schedule, bit_orders, evolved
 
-_NO_ANGLE = Angle.of(0)
 # A start or an end with nothing to train repays a scan of its own from this share of the steps.
 _SHARE_WORTH_A_SCAN = 1 / 3
 
 
-class Stage:
+class Stage(RunsOfGates):
+    _form = TWO_WIRE_AMPLITUDES
+
     def __init__(self, steps: list[Block | DiagonalLayer], n_wires: int) -> None:
         self._steps, self._n_wires = steps, n_wires
         self._runs = [step.local(step.ops) if isinstance(step, Block) else [] for step in steps]
         self._layers = [step for step in steps if isinstance(step, DiagonalLayer)]
         self.passes = len(steps) + 2 * len(self._layers)  # over the state; a layer is like three
-        self.floats_for_products = floats_for_products(self._runs, TWO_WIRE_AMPLITUDES)
-
-    @cached_property
-    def _products(self) -> GateProducts:
-        return GateProducts(self._runs, TWO_WIRE_AMPLITUDES)
-
-    def shared(self, params: Params) -> Any:
-        return self._products.shared(params)
 
     def apply(self, shared: Any, params: Params, columns: Array, state: Array) -> Array:
         leading = [step.wires if isinstance(step, Block) else () for step in self._steps]
@@ -60,7 +52,7 @@ class Stage:
                 bits = [1 << (self._n_wires - 1 - wire) for wire in op.wires if op.name != "I"]
                 masks[number, at], rates[number, at] = sum(bits), op.weight / 2
             angles += [op.angle for op in layer.ops] + [None] * (shape[1] - len(layer.ops))
-        values = AngleTable([angle or _NO_ANGLE for angle in angles])(params, columns)
+        values = AngleTable([angle or NO_ANGLE for angle in angles])(params, columns)
         return masks, wrapped(values.reshape(*shape, -1) * rates[..., None])
 
 

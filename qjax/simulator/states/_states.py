@@ -56,6 +56,9 @@ class States:
         Args:
             parts: matrices (N, 2**k, 2**k), keyed by their k qubits in the order of their bits.
             n_qubits: the size of the whole system, by default one more than the highest qubit.
+
+        Returns:
+            The N states.
         """
         dense = tuple(checked_dense(f"parts[{key}]", array) for key, array in parts.items())
         if len(counts := {len(part.array) for part in dense}) != 1:
@@ -71,6 +74,9 @@ class States:
         Args:
             states: for each state, its list of (left, 2, right) arrays, qubit 0 first.
 
+        Returns:
+            The states.
+
         >>> qjax.States.chains([[np.eye(2)[:1, :, None]] * 50])
         States(1 states of 50 qubits)
         """
@@ -83,6 +89,9 @@ class States:
         Args:
             bits: (states, snapshots, qubits); 0 is the eigenvalue +1, and 1 is -1.
             recipes: of the same shape; 0, 1 and 2 are X, Y and Z, drawn uniformly.
+
+        Returns:
+            The states.
         """
         return cls._of(checked_snapshots(bits, recipes))
 
