@@ -5,7 +5,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 import qjax
 
@@ -13,12 +12,14 @@ SHARED_DATA = Path(__file__).parent.parent / "shared" / "data"
 
 
 def pytest_configure():
-    """Give each xdist worker a core, so that no library starts threads that only compete."""
-    worker = os.environ.get("PYTEST_XDIST_WORKER")
-    if worker and hasattr(os, "sched_setaffinity"):
-        cores = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, [cores[int(worker.removeprefix("gw")) % len(cores)]])
-        threadpool_limits(1)
+    """Settings for the workers and subprocesses. A variable that is already set wins."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers fill the cores
+    # Most of the suite's time is compiling, which these flags halve. `.ci/run` repeats the
+    # simulator's tests without them.
+    flags = "--xla_backend_optimization_level=1"
+    if jax.__version_info__ < (0, 11):
+        flags += " --xla_cpu_use_fusion_emitters=false"
+    os.environ.setdefault("XLA_FLAGS", flags)
 
 
 @pytest.fixture(autouse=True)

@@ -9,12 +9,13 @@ from scipy.stats import unitary_group
 
 from qjax import Circuit, Gate, column, interop, parameter
 from tests import oracle
-from tests.test_interop_circuits import assert_same_state, qiskit_state, state
 
 qiskit = pytest.importorskip("qiskit")
 qml = pytest.importorskip("pennylane")
 library = pytest.importorskip("qiskit.circuit.library")
 circuits, info = qiskit.circuit, qiskit.quantum_info
+
+from tests.test_interop_circuits import assert_same_state, qiskit_state, state  # noqa: E402
 
 X = circuits.ParameterVector("x", 3)
 ROW = np.array([7.3, -1.1, 0.4])  # past 2π, where a rotation's sign shows under a control

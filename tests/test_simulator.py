@@ -5,6 +5,7 @@ import pytest
 import qjax
 from qjax import Circuit, Gate, brickwork, column, parameter
 from qjax.circuits import GATES
+from qjax.circuits._internal import pauli_matrix
 from qjax.simulator.cones._plans import expectation_plan
 from tests import oracle
 
@@ -48,7 +49,7 @@ def test_every_gate_in_narrow_cones():
     params, x = oracle.inputs(wide, 3)
     plan = expectation_plan(wide, qjax.ProjectedKernel(wide).subsystems, False)
     features = np.asarray(jax.jit(plan.run)(params, x)).reshape(3, len(pairs), 2, 4)
-    paulis = np.array([qjax.circuits.pauli_matrix(letter) for letter in "IXYZ"])
+    paulis = np.array([pauli_matrix(letter) for letter in "IXYZ"])
     for index, pair in enumerate(pairs):
         expected = oracle.states(pair, params, x)
         for wire in (0, 1):

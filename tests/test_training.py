@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 import qjax
 from qjax import Circuit, FisherKernel, Gate, ProjectedKernel, brickwork, column
 from qjax.kernels import Overlaps
-from qjax.selection.training import best_weights
+from qjax.selection.training._weights import best_weights
 from tests import oracle
 
 KEY = jax.random.key(0)

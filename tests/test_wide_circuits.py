@@ -7,6 +7,7 @@ import pytest
 import qjax
 from benchmarks import families
 from qjax import Circuit, FidelityKernel, Gate, ProjectedKernel, column
+from qjax.circuits._internal import pauli_matrix
 from tests import oracle
 
 
@@ -39,7 +40,7 @@ def test_wide_circuits_equal_aer(route, float64):
     saved = aer(
         circuit, params, x[0], lambda c: [c.save_density_matrix([q], str(q)) for q in qubits]
     )
-    paulis = np.array([qjax.circuits.pauli_matrix(letter) for letter in "IXYZ"])
+    paulis = np.array([pauli_matrix(letter) for letter in "IXYZ"])
     expected = [np.einsum("pab,ba->p", paulis, saved[str(q)].data).real for q in qubits]
     found = np.sqrt(2) * np.asarray(qjax.features(kernel, params, x)).reshape(-1, 4)[qubits]
     np.testing.assert_allclose(found, expected, atol=1e-6)

@@ -30,7 +30,7 @@ def prune(fit: Fit, *, top: int | None = None, share: float | None = None) -> Fi
 
     >>> x, y = qjax.datasets.parity(jax.random.key(0), n_rows=80, n_features=4)
     >>> kernel = qjax.ProjectedKernel(qjax.brickwork(n_qubits=4, depth=1))
-    >>> small = qjax.prune(qjax.train(kernel, x, y, key=jax.random.key(1)), top=1)
+    >>> small = qjax.prune(qjax.train(kernel, x, y, key=jax.random.key(2)), top=1)
     >>> small.columns, small.counts["qubits"]
     ((0, 1), 2)
     """

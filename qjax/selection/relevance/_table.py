@@ -24,11 +24,12 @@ _MEAN_SHARES = {
 _SPREAD_SHARES = {"trend": 0.03, "bend": 0.01, "pairs": 0.01}
 _KERNEL_SHARE = 0.02
 # With more columns than rows, little but a trend can be found, and one more test is made.
-_WIDE_TREND_SHARE, _DIFFUSE_SHARE = 1.7, 1.0
+# It gets the most, since halving a column's level costs little power so far out in the tail.
+_WIDE_TREND_SHARE, _DIFFUSE_SHARE = 1.3, 3.0
 
 _FALSE_DISCOVERIES = 0.1
 _PERMUTATIONS = 4000
-_PENALTY = 0.1  # against a kernel whose diagonal has mean 1
+_PENALTY = 0.3  # against a kernel whose diagonal has mean 1
 
 
 class Findings(NamedTuple):

@@ -1,5 +1,7 @@
 """The weight step: minimise vᵀMv - 2vᵀa over v ≥ 0, and normalise."""
 
+import warnings
+
 import numpy as np
 import qpsolvers
 from jax import Array
@@ -99,17 +101,18 @@ def _solve_nonnegative(matrix: np.ndarray, gains: np.ndarray) -> np.ndarray:
     # Rounding can leave a singular matrix slightly indefinite, which OSQP refuses.
     ridge = max(-np.linalg.eigvalsh(matrix)[0], 0) * np.eye(len(gains))
     # One more variable rests on its bound: with none there, OSQP prints to standard output.
-    solution = qpsolvers.solve_qp(
-        sparse.csc_matrix(linalg.block_diag(matrix + ridge, 1)),
-        np.append(-gains, 1),
-        lb=np.zeros(len(gains) + 1),
-        solver="osqp",
-        eps_abs=_NEGLIGIBLE / 10,
-        eps_rel=_NEGLIGIBLE / 10,
-        max_iter=200_000,
-        polishing=True,
-        raise_error=False,
-    )
+    # OSQP announces that a failure will raise; only the newest qpsolvers can pass on the choice.
+    with warnings.catch_warnings(action="ignore", category=PendingDeprecationWarning):
+        solution = qpsolvers.solve_qp(
+            sparse.csc_matrix(linalg.block_diag(matrix + ridge, 1)),
+            np.append(-gains, 1),
+            lb=np.zeros(len(gains) + 1),
+            solver="osqp",
+            eps_abs=_NEGLIGIBLE / 10,
+            eps_rel=_NEGLIGIBLE / 10,
+            max_iter=200_000,
+            polishing=True,
+        )
     if solution is None:
         raise RuntimeError(f"OSQP did not solve the weight problem on {len(gains)} terms.")
     return np.where(solution > 10 * _NEGLIGIBLE, solution, 0)[:-1]
