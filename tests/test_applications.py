@@ -136,6 +136,8 @@ def test_quantumness_tells_a_linear_task_from_one_that_needs_entanglers():
     assert hard.leads["tuned classical kernels"][0] > 0.05
     easy = qjax.quantumness(x, x[:, 3], key=KEY, kernel=kernel)
     assert easy.scores["tuned classical kernels"][0] == 1
+    # The linear kernel has rank 16 on 64 rows. No two matrices of one trace are nearer than 1.
+    assert min(hard.geometric_difference, easy.geometric_difference) >= 1
     assert str(easy).splitlines()[-1].startswith("No: on held-out rows")
 
 

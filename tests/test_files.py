@@ -15,8 +15,10 @@ import sklearn
 from sklearn.datasets import load_iris
 
 import qjax
+from qjax.analysis import TableModel
 from qjax.estimators.files._migrations import _RECORD_OF_CLASS, FORMAT_VERSION, MIGRATIONS
 from qjax.estimators.files._records import NOT_SAVED, RECORDS, record_name
+from qjax.tables import Coding
 from tests import oracle
 from tests.test_training import KERNEL, KEY, Waves, X, Y
 
@@ -132,6 +134,22 @@ import sys, qjax
 qjax.load({str(RELEASED / "command-model.qjax")!r}).predict([[0] * 8])
 unused = "qjax.clustering qjax.qaoa qjax.interop qjax.selection optax sklearn.svm".split()
 assert not set(unused) & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("kind", [qjax.LightConeClassifier, qjax.LightConeRegressor])
+def test_a_model_loaded_only_to_predict_agrees_and_needs_no_scikit_learn(kind, path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
+    estimator = kind(steps=0, depth=1).fit(table.to_numpy(), 2 - np.arange(30) % 3)
+    model = TableModel(estimator, Coding.learn(table))
+    model.save(path)
+    bare = TableModel.load(path, only_to_predict=True)
+    pd.testing.assert_frame_equal(bare.predict(table), model.predict(table))
+    script = f"""
+import sys, qjax.cli._predict as command
+command.TableModel.load({str(path)!r}, only_to_predict=True)
+assert "sklearn" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

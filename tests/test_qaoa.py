@@ -145,6 +145,14 @@ def test_depth_one_closed_form_and_its_gradient(float64):
     assert_allclose(gradient, expected, atol=1e-6)
 
 
+def test_the_depth_one_gradient_where_a_cosine_vanishes(float64):
+    problem = qaoa.Ising(np.triu(np.random.default_rng(0).choice([0, 0, 0, 1, -1], (13, 13)), 1))
+    values, angles = all_energies(problem), np.array([[np.pi / 8], [0.3]])
+    gradient = jax.grad(lambda a: qaoa.expectation(problem, *a))(angles)
+    expected = finite_differences(lambda a: numpy_energy(values, *a), angles)
+    assert_allclose(gradient, expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("n_qubits", [4, 100])
 def test_landscape_of_a_ring(n_qubits):
     ring = np.roll(np.eye(n_qubits), 1, axis=1)

@@ -79,4 +79,6 @@ class CircuitKernel(Kernel[Params]):
         return self.route(count_rows(rows)).cost
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.circuit}, {self.n_terms} terms)"
+        return (
+            f"{type(self).__name__}({self.circuit}, {self.n_terms} term{'s' * (self.n_terms != 1)})"
+        )

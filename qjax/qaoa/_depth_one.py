@@ -35,21 +35,40 @@ def _matrix_sums(problem: Ising, gamma: Array) -> Array:
     def cos(strength: Array) -> Array:
         return jnp.cos(2 * gamma * strength)
 
+    # The sums and differences of angles come from these, as a cosine costs far more than a product.
+    cosines, sines = cos(couplings), jnp.sin(2 * gamma * couplings)
+
     @jax.checkpoint
     def terms_of(qubit: Array) -> Array:
         """This qubit's field term, and its half of each pair term."""
         row, field = couplings[qubit], fields[qubit]
-        bystanders = (qubits != qubit) & (qubits != qubits[:, None])  # (partner, third qubit)
-        strengths = jnp.stack(
-            [jnp.broadcast_to(row, upper.shape), row + couplings, row - couplings]
+        bystanders = (qubits[:, None] != qubit) & (qubits[:, None] != qubits)  # (third, partner)
+        own = cosines[qubit][:, None]
+        even, odd = own * cosines, sines[qubit][:, None] * sines
+        alone, aligned, opposed = (
+            _column_products(jnp.where(bystanders, factors, 1))
+            for factors in (own, even - odd, even + odd)
         )
-        alone, aligned, opposed = jnp.prod(jnp.where(bystanders, cos(strengths), 1), axis=-1)
         single = field * jnp.sin(2 * gamma * field) * alone[qubit]
-        direct = jnp.sum(row * jnp.sin(2 * gamma * row) * alone) * cos(field) / 2
+        direct = jnp.sum(row * sines[qubit] * alone) * cos(field) / 2
         shared = jnp.sum(row * (cos(field - fields) * opposed - cos(field + fields) * aligned)) / 4
         return jnp.stack([single, direct, shared])
 
     return jax.lax.map(terms_of, qubits).sum(axis=0)
+
+
+@jax.custom_jvp
+def _column_products(factors: Array) -> Array:
+    return factors.prod(axis=0)
+
+
+@_column_products.defjvp
+def _column_products_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    """By division, which is several times as fast as JAX's own rule. A zero becomes tiny first."""
+    (factors,), (changes,) = primals, tangents
+    factors += (factors == 0) * jnp.finfo(factors.dtype).eps ** 2
+    products = _column_products(factors)
+    return products, jnp.sum(products / factors * changes, axis=0)
 
 
 def _edge_sums(problem: Polynomial, gamma: Array) -> Array:

@@ -18,7 +18,8 @@ def geometric_difference(
         regularization: λ.
 
     Returns:
-        g. The quantum kernel can have an advantage only where it is near √N.
+        g. The quantum kernel can have an advantage only where it is near √N. With λ > 0, g
+        ignores the directions that C lacks, so it is small for any C of low rank.
     """
     if not regularization >= 0:
         raise ValueError(f"`regularization` must be at least 0, got {regularization!r}.")

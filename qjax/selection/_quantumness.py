@@ -42,6 +42,7 @@ _FOLDS, _INNER_FOLDS = 5, 3
 _MOST_ROWS = 1000
 _GAMMAS = (0.1, 0.5, 2.5)
 _STRENGTHS = (0.3, 3.0, 30.0)
+_RIDGE = 0.01  # of the mean of a Gram matrix's diagonal
 _ERRORS_IN_A_LEAD = 3  # at 2, four rows that happen to differ would count
 _MODELS = ("trained kernel", "tuned classical kernels", "without entangling gates")
 
@@ -54,7 +55,7 @@ class Quantumness:
         metric: "accuracy" or "R²".
         scores: each model's mean and standard error, on held-out rows.
         leads: the same for the trained kernel's lead over each other model.
-        geometric_difference: to the nearest classical kernel, in one fold; at most about √rows.
+        geometric_difference: to the nearest classical kernel, in one fold; at least 1.
         n_training_rows: the rows of that fold.
         concentration: the spread of kernel values between different rows, over their diagonal.
         widest_cone: in qubits, among the terms with 95% of the alignment.
@@ -182,7 +183,7 @@ def quantumness(
         metric="accuracy" if classes else "R²",
         scores=dict(zip(_MODELS, map(summary, results), strict=True)),
         leads=dict(zip(_MODELS[1:], map(summary, results[0] - results[1:]), strict=True)),
-        geometric_difference=min(geometric_difference(c[own], quantum[own]) for c in classical),
+        geometric_difference=min(_distance(c[own], quantum[own]) for c in classical),
         n_training_rows=n_train,
         concentration=float(np.mean(spreads)),
         widest_cone=max(widths),
@@ -227,6 +228,16 @@ def _classical_grams(x: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     linear, *gaussians = _forms(x @ x.T, rows)
     squares = (1 + linear) ** 2
     return [linear, *gaussians, squares, squares * (1 + linear)]
+
+
+def _distance(classical: np.ndarray, quantum: np.ndarray) -> float:
+    """√‖√Q (C + λ)⁻¹ √Q‖, which is at least 1.
+
+    The regularised form of Huang et al. ignores what C cannot fit at all, so by that measure a
+    kernel of low rank, such as the linear one, would be near to every other.
+    """
+    ridge = _RIDGE * (classical.diagonal().mean() or 1) * np.eye(len(classical))
+    return geometric_difference(classical + ridge, quantum, regularization=0)
 
 
 def _inner_folds(
