@@ -58,6 +58,20 @@ def test_reordering_keeps_the_best_order_on_held_out_rows():
     assert Ordering(found.fits[:3], np.array([0.1, 0.7, 0.2])).best is second
 
 
+def test_reordering_holds_out_whole_groups(monkeypatch):
+    x, y = qjax.datasets.parity(KEY, 80, n_features=4)
+    x[:, 3] = groups = np.arange(80) % 20
+    seen = []
+
+    def train(kernel, rows, *arguments, **options):
+        seen.append(rows[:, 3])
+        return qjax.train(kernel, rows, *arguments, **options)
+
+    monkeypatch.setattr("qjax.selection._ordering.train", train)
+    qjax.reorder(ProjectedKernel(brickwork(4, 1)), x, y, key=KEY, groups=groups, n_orders=1)
+    assert np.unique(seen[0], return_counts=True)[1].tolist() == [4] * 15
+
+
 def test_screening_seats_a_pair_in_a_block_and_a_triple_in_a_cone():
     x = np.random.default_rng(0).normal(size=(1500, 21))
     x[:, 5] = 7.0

@@ -169,12 +169,13 @@ def test_a_target_that_is_constant_in_one_fold():
     np.testing.assert_allclose(model.predict(x).mean(), y.mean(), atol=0.01)
 
 
-def test_a_long_fold_shortlists_the_candidates_on_part_of_its_rows(monkeypatch):
+def test_a_shortlist_from_part_of_a_long_fold_loses_no_accuracy(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    model, y = LightConeRegressor(depth=1, steps=0, random_state=0), np.sin(x[:, 0])
+    whole = model.fit(x[:200], y[:200]).score(x[200:], y[200:])
     monkeypatch.setattr("qjax.estimators._ensemble._LONG_FOLD_ROWS", 100)
     monkeypatch.setattr("qjax.estimators._ensemble._TRIAL_ROWS", 50)
-    x = np.random.default_rng(0).normal(size=(300, 2))
-    model = LightConeRegressor(depth=1, steps=0, random_state=0).fit(x[:200], np.sin(x[:200, 0]))
-    assert model.score(x[200:], np.sin(x[200:, 0])) > 0.99
+    assert model.fit(x[:200], y[:200]).score(x[200:], y[200:]) > whole - 0.005 > 0.95
 
 
 LOGARITHM = qjax.Circuit(1, [qjax.Gate("ry", 0, qjax.column(0).apply("log"))])

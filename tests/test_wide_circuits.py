@@ -130,9 +130,14 @@ def test_the_gradient_of_a_wide_fidelity_alignment(layers, float64):
     oracle.assert_gradient(lambda p: qjax.alignment(kernel, p, 0.1 * x, x[:, 0]), params)
 
 
-def test_an_estimator_gives_the_fidelity_kernel_a_qubit_for_each_column():
+def test_an_estimator_gives_the_fidelity_kernel_a_qubit_for_each_column(tmp_path):
     x = np.random.default_rng(0).normal(size=(60, 32))
     x[:, :8] += 2 * (y := np.arange(60) % 2)[:, None]
     model = qjax.LightConeClassifier(kernel="fidelity", depth=2, steps=0, random_state=0)
     assert model.fit(x[:40], y[:40]).score(x[40:], y[40:]) >= 0.9
     assert model.members_[0].embedding.kernel.circuit.n_qubits == 32
+    # The file holds rows, and not chains, whose form a later planner may choose otherwise.
+    qjax.save(model, tmp_path / "model.qjax")
+    copy = qjax.load(tmp_path / "model.qjax")
+    assert np.isin(copy.members_[0].centres, model.scaler_(x[:40])).all()
+    np.testing.assert_array_equal(copy.predict_proba(x[40:]), model.predict_proba(x[40:]))

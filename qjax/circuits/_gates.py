@@ -21,6 +21,10 @@ _PAULIS = {
     "Z": np.diag([1, -1]),
 }
 
+# The gates that turn each Pauli axis into Z, and those that turn it back.
+TO_Z = {"X": ["h"], "Y": ["sdg", "h"], "Z": []}
+FROM_Z = {"X": ["h"], "Y": ["h", "s"], "Z": []}
+
 
 @cache
 def pauli_matrix(word: str) -> np.ndarray:

@@ -174,7 +174,8 @@ def _fit_member(
 ) -> Member:
     (x, linear, y), embedding, factor = table, choice.embedding, choice.calibration / n_members
     exact = len(x) <= _MOST_GRAM_ROWS
-    centres = embedding(x if exact else x[shuffled[:_LANDMARKS]])
+    centres = embedding(rows_of_centres := x if exact else x[shuffled[:_LANDMARKS]])
+    are_chains = centres.ndim > 2
     distances = embedding.distances(centres, centres)
     gamma = choice.gamma / (embedding.variance(distances) if choice.relative else 1)
     gram = _gaussian(distances, gamma, out=distances)
@@ -197,9 +198,10 @@ def _fit_member(
         embedding,
         gamma,
         choice.strength,
-        centres[used],
+        (rows_of_centres if are_chains else centres)[used],
         factor * coefficients[used],
         factor * intercepts,
         factor * slopes if linear.size else None,
         choice.calibration,
+        are_chains,
     )

@@ -55,9 +55,13 @@ class Member:
     intercepts: np.ndarray
     slopes: np.ndarray | None  # of the trend's features
     calibration: float | None  # turns margins into log-odds; files of version 1 lack it
+    # A chain's form is the planner's choice, which a saved model must not depend on. So where rows
+    # embed as chains, `centres` holds the scaled rows themselves.
+    centres_are_rows: bool
 
     def __call__(self, x: np.ndarray, linear: np.ndarray) -> np.ndarray:
-        parts = similarities(self.embedding, self.gamma, x, self.centres)
+        centres = self.embedding(self.centres) if self.centres_are_rows else self.centres
+        parts = similarities(self.embedding, self.gamma, x, centres)
         outputs = np.concatenate([part @ self.coefficients for _, part in parts]) + self.intercepts
         return outputs if self.slopes is None else outputs + linear @ self.slopes
 

@@ -4,6 +4,7 @@ Each operation has its transpose written out. XLA's CPU backend is slow at the s
 sums over a short axis that automatic differentiation would emit.
 """
 
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from qjax._device import on_cpu
 from qjax._linear import linear_map
 from qjax._numerics import einsum
 
+Product = Callable[[Array, Array], Array]
+
 _LONGEST_UNROLLED_SUM = 16
 _TERMS_AT_ONCE = 8
 
@@ -27,7 +30,33 @@ def _sum_of_products(left: Array, right: Array, axis: int) -> Array:
     return reduce(jnp.add, terms)
 
 
-def _mix(matrices: Array, tensor: Array) -> Array:
+def _bilinear(
+    transpose: Callable[[Array, Array, Array], tuple[Array, Array]],
+) -> Callable[[Product], Product]:
+    """Give a product of two arrays its derivative. `transpose` takes both, and the cotangent."""
+
+    def decorate(product: Product) -> Product:
+        differentiable = jax.custom_jvp(product)
+
+        def forward(known: tuple, change: tuple) -> Array:
+            return product(change[0], known[1]) + product(known[0], change[1])
+
+        def backward(known: tuple, back: Array) -> tuple[Array, Array]:
+            return transpose(known[0], known[1], back)
+
+        @differentiable.defjvp
+        def _jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+            result = differentiable(*primals)
+            return result, linear_map(forward, backward, primals, tangents, result)
+
+        return differentiable
+
+    return decorate
+
+
+@_bilinear(lambda matrices, tensor, back: (pair_up(back, tensor), unmix(matrices, back)))
+def mix(matrices: Array, tensor: Array) -> Array:
+    """...abs,...brs->...ars: a small matrix for each sample. Other axes must be equal."""
     if matrices.shape[-2] > _LONGEST_UNROLLED_SUM:
         return einsum("...abs,...brs->...ars", matrices, tensor)
     return _sum_of_products(matrices[..., None, :], tensor[..., None, :, :, :], matrices.ndim - 2)
@@ -38,25 +67,11 @@ def unmix(matrices: Array, tensor: Array) -> Array:
     return mix(matrices.swapaxes(-2, -3), tensor)
 
 
-@jax.custom_jvp
-def mix(matrices: Array, tensor: Array) -> Array:
-    """...abs,...brs->...ars: a small matrix for each sample. Other axes must be equal."""
-    return _mix(matrices, tensor)
+def _mix_rows_transpose(matrices: Array, tensor: Array, back: Array) -> tuple[Array, Array]:
+    return einsum("ras,rbs->abs", back, tensor), mix_rows(matrices.swapaxes(0, 1), back)
 
 
-@mix.defjvp
-def _mix_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    result = mix(*primals)
-    return result, linear_map(
-        lambda known, change: _mix(change[0], known[1]) + _mix(known[0], change[1]),
-        lambda known, back: (pair_up(back, known[1]), unmix(known[0], back)),
-        primals,
-        tangents,
-        result,
-    )
-
-
-@jax.custom_jvp
+@_bilinear(_mix_rows_transpose)
 def mix_rows(matrices: Array, tensor: Array) -> Array:
     """abs,rbs->ras: `mix` for a tensor whose mixed axis comes just before the samples."""
     if matrices.shape[1] > _LONGEST_UNROLLED_SUM or not on_cpu():
@@ -64,22 +79,9 @@ def mix_rows(matrices: Array, tensor: Array) -> Array:
     return _sum_of_products(matrices[None], tensor[:, None], 2)
 
 
-@mix_rows.defjvp
-def _mix_rows_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    def transpose(known: tuple, back: Array) -> tuple[Array, Array]:
-        return einsum("ras,rbs->abs", back, known[1]), mix_rows(known[0].swapaxes(0, 1), back)
-
-    result = mix_rows(*primals)
-    return result, linear_map(
-        lambda known, change: mix_rows(change[0], known[1]) + mix_rows(known[0], change[1]),
-        transpose,
-        primals,
-        tangents,
-        result,
-    )
-
-
-def _pair_up(left: Array, right: Array) -> Array:
+@_bilinear(lambda left, right, back: (mix(back, right), unmix(back, left)))
+def pair_up(left: Array, right: Array) -> Array:
+    """...ars,...brs->...abs: the inner products of two tensors' rows, for each sample."""
     if left.shape[-2] > _LONGEST_UNROLLED_SUM:
         if not on_cpu() or left.shape[-1] < _TERMS_AT_ONCE or left.shape[-3] > _TERMS_AT_ONCE:
             return einsum("...ars,...brs->...abs", left, right)
@@ -90,24 +92,6 @@ def _pair_up(left: Array, right: Array) -> Array:
             left[..., None, :, :, :], right[..., None, :, :, :, :], left.ndim - 2
         ).sum(-2)
     return _sum_of_products(left[..., None, :, :], right[..., None, :, :, :], left.ndim - 1)
-
-
-@jax.custom_jvp
-def pair_up(left: Array, right: Array) -> Array:
-    """...ars,...brs->...abs: the inner products of two tensors' rows, for each sample."""
-    return _pair_up(left, right)
-
-
-@pair_up.defjvp
-def _pair_up_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    result = pair_up(*primals)
-    return result, linear_map(
-        lambda known, change: _pair_up(change[0], known[1]) + _pair_up(known[0], change[1]),
-        lambda known, back: (mix(back, known[1]), unmix(back, known[0])),
-        primals,
-        tangents,
-        result,
-    )
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(1, 2))

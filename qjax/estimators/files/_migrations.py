@@ -63,7 +63,7 @@ def _from_version_1(entry: JsonObject) -> JsonObject:
             {"planned_order": kernel} if kernel["record"] == "fisher-kernel" else None
         )
     if name == "kernel-machine":
-        fields |= {"slopes": None, "calibration": None}
+        fields |= {"slopes": None, "calibration": None, "centres_are_rows": False}
     if name == "feature-transformer":
         fields["target_kind"] = "auto"
     if "standardizer_" in fitted:

@@ -92,6 +92,7 @@ RECORDS = {
             "intercepts",
             "slopes",
             "calibration",
+            "centres_are_rows",
         ),
     ),
     "classifier": Record(

@@ -20,7 +20,7 @@ from qjax._programs import program
 from qjax._progress import progress_bar
 from qjax._static import Static
 from qjax.circuits import Circuit, Gate, Params
-from qjax.circuits._internal import check_circuit
+from qjax.circuits._internal import TO_Z, check_circuit
 from qjax.kernels._internal import count_rows
 from qjax.simulator import States
 from qjax.simulator._internal import (
@@ -36,7 +36,6 @@ from ._descent import Descent, Run, as_optimizer, descend
 
 Observable = str | Mapping[str, float]
 _LONGEST_MEASURED_WORD = 3
-_TO_Z = {"X": ["h"], "Y": ["sdg", "h"], "Z": []}
 
 
 @jax.tree_util.register_dataclass
@@ -204,6 +203,6 @@ def _onto_one_wire(
 ) -> tuple[Circuit, tuple[int, ...], str]:
     """A long word has 4**length fellows on its wires, so gather it into one Z first."""
     factors = [(wire, letter) for wire, letter in zip(wires, letters, strict=True) if letter != "I"]
-    gates = [Gate(name, wire) for wire, letter in factors for name in _TO_Z[letter]]
+    gates = [Gate(name, wire) for wire, letter in factors for name in TO_Z[letter]]
     gates += [Gate("cx", (wire, factors[0][0])) for wire, _ in factors[1:]]
     return circuit.then(Circuit(circuit.n_qubits, gates)), (factors[0][0],), "Z"

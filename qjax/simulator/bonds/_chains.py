@@ -33,9 +33,7 @@ class Chains(RunsOfGates, Route):
     The sites are in an order of their own, the same for every row. Both ends use index 0.
     """
 
-    _form = ONE_WIRE_AMPLITUDES
-
-    name = "chains"
+    name, _form = "chains", ONE_WIRE_AMPLITUDES
 
     def __init__(self, circuit: Circuit) -> None:
         self._network = network_of(circuit, False)
@@ -90,10 +88,7 @@ class Chains(RunsOfGates, Route):
 
     @cached_property
     def cost(self) -> Cost:
-        size, products = (
-            4 * self.n_sites * self.bond**2,
-            self.floats_for_products,
-        )
+        size, products = 4 * self.n_sites * self.bond**2, self.floats_for_products
         work = size * (self._length + 1) + products
         return Cost(12 * work, 3 * size + products, 3 * work, 2e-9 * work, 1.5)
 

@@ -14,13 +14,12 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from qjax.circuits import GATES, Angle, Circuit
+from qjax.circuits._internal import FROM_Z, TO_Z
 
 from .._elementary import NOISE, Op, elementary, with_zz_rotations
 from .._words import Subsystems
 
 QUARTER_TURN = Angle.of(math.pi / 2)
-_TO_Z = {"X": ["h"], "Y": ["sdg", "h"], "Z": []}
-_FROM_Z = {"X": ["h"], "Y": ["h", "s"], "Z": []}
 
 
 class Place(NamedTuple):
@@ -166,7 +165,7 @@ class _Builder:
         ends = []
         for wire, axis in zip(wires, op.name, strict=True):
             if not (self._is_open[wire] and self._axis[wire] == axis):
-                before = self.leave_stretch(wire) + [Op(name, (wire,)) for name in _TO_Z[axis]]
+                before = self.leave_stretch(wire) + [Op(name, (wire,)) for name in TO_Z[axis]]
                 self.stretches[wire].append(Stretch(before))
                 self._axis[wire], self._is_open[wire], self._waiting[wire] = axis, True, []
             self.stretches[wire][-1].couplings.append(len(self.couplings))
@@ -175,4 +174,4 @@ class _Builder:
 
     def leave_stretch(self, wire: int) -> list[Op]:
         """The one-qubit gates that follow the wire's latest stretch."""
-        return [Op(name, (wire,)) for name in _FROM_Z[self._axis[wire]]] + self._waiting[wire]
+        return [Op(name, (wire,)) for name in FROM_Z[self._axis[wire]]] + self._waiting[wire]
