@@ -27,9 +27,9 @@ def plot_ratios(tables: dict[str, pd.DataFrame], path: Path) -> None:
     figure = Figure(figsize=(8, 0.35 * sum(heights)), layout="constrained")
     axes = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
     for ax, (title, table, name) in zip(axes, panels, strict=True):
-        labels = table.select_dtypes(exclude=float).to_numpy(str)
+        labels = table.drop(columns="range", errors="ignore").select_dtypes(exclude=float)
         ax.bar_label(ax.barh(range(len(table)), table[name]), fmt="%.1f", padding=2)
-        ax.set_yticks(range(len(table)), [" / ".join(row) for row in labels])
+        ax.set_yticks(range(len(table)), [" / ".join(row) for row in labels.to_numpy(str)])
         ax.axvline(1, color="k", linewidth=1)
         ax.set(title=f"{title}: {name}", ylim=(len(table) - 0.5, -0.5))
         ax.margins(x=0.1)

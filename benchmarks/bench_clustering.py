@@ -89,7 +89,7 @@ def many_rows(n_rows: int = 1_000_000) -> pd.DataFrame:
         box = (-100, 100) if n_columns == 2 else (-10, 10)
         x = make_blobs(n_rows, n_columns, centers=16, center_box=box, random_state=1)[0]
         models = CoresetKMeans(16, random_state=0), KMeans(16, n_init=10, random_state=0)
-        ours, theirs = measure_in_turns([partial(model.fit, x) for model in models], turns=2)
+        ours, theirs = measure_in_turns([partial(model.fit, x) for model in models], turns=3)
         rows.append(
             {
                 "rows": n_rows,
@@ -97,7 +97,7 @@ def many_rows(n_rows: int = 1_000_000) -> pd.DataFrame:
                 "qjax s": ours.seconds,
                 "compile s": ours.compile_seconds,
                 "KMeans s": theirs.seconds,
-                "times as fast": theirs.seconds / ours.seconds,
+                **ours.lead_over(theirs),
                 "cost over KMeans": models[0].inertia_ / models[1].inertia_,
             }
         )

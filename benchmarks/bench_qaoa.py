@@ -106,20 +106,17 @@ def against_peers(n_qubits: int, peers: dict[str, Callable[..., Calls]]) -> Iter
     instance = random_instance(n_qubits, DEPTH)
     peer_calls = {name: calls(*instance) for name, calls in peers.items()}
     for work, call in qjax_calls(*instance).items():
-        ours, seconds = measure(call), {}
+        turns = 2 if n_qubits > 20 else 3
+        ours, timings = measure(call, min_runs=turns), {}
         for name, calls in peer_calls.items():
             if work in calls:
-                theirs = measure(calls[work], min_runs=1 if n_qubits > 20 else 3)
+                timings[name] = theirs = measure(calls[work], min_runs=turns)
                 tolerance = 2e-3 * np.abs(theirs.value).max()
                 np.testing.assert_allclose(ours.value, theirs.value, atol=tolerance, err_msg=name)
-                seconds[name] = theirs.seconds
-        yield {
-            "work": work,
-            "qjax ms": 1e3 * ours.seconds,
-            "compile s": ours.compile_seconds,
-            **{f"{name} ms": 1e3 * value for name, value in seconds.items()},
-            "times the faster peer": min(seconds.values(), default=np.nan) / ours.seconds,
-        }
+        row = {"work": work, "qjax ms": 1e3 * ours.seconds, "compile s": ours.compile_seconds}
+        row |= {f"{name} ms": 1e3 * timing.seconds for name, timing in timings.items()}
+        faster = min(timings.values(), key=lambda timing: timing.seconds, default=None)
+        yield row | (ours.lead_over(faster) if faster else {})
 
 
 def batches(n_problems: int = 256, n_qubits: int = 14) -> pd.DataFrame:

@@ -237,11 +237,11 @@ def speed() -> pd.DataFrame:
     rows = []
     for name, (x, y) in tables.items():
         borutas = [partial(peers.boruta, x, y, 0, n_jobs) for n_jobs in (1, -1)]
-        own, *rivals = measure_in_turns([partial(selector(0).fit, x, y), *borutas], 0, turns=2)
+        own, *rivals = measure_in_turns([partial(selector(0).fit, x, y), *borutas], 0, turns=3)
         rival = min(rivals, key=lambda timing: timing.seconds)  # on one core, or on all
-        first = own.seconds + own.compile_seconds
-        rows.append([name, first, own.seconds, rival.seconds, rival.seconds / own.seconds])
-    return pd.DataFrame(rows, columns=["table", "first call", "warm", "Boruta", "times as fast"])
+        row = {"table": name, "first call": own.seconds + own.compile_seconds, "warm": own.seconds}
+        rows.append(row | {"Boruta": rival.seconds} | own.lead_over(rival))
+    return pd.DataFrame(rows)
 
 
 def scaling(

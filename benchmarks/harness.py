@@ -34,6 +34,13 @@ class Timing:
     value: Any
     seconds: float  # median of the warm calls
     compile_seconds: float  # what the first call took beyond that
+    turns: tuple[float, ...]  # the median of each turn
+
+    def lead_over(self, peer: "Timing") -> dict[str, Any]:
+        """The ratio of the medians, and the range of the ratios in single turns."""
+        ratios = [theirs / ours for ours, theirs in zip(self.turns, peer.turns, strict=True)]
+        span = f"{min(ratios):.3g} to {max(ratios):.3g}"
+        return {"times as fast": peer.seconds / self.seconds, "range": span}
 
 
 def time_once(call: Callable[[], Any]) -> tuple[Any, float]:
@@ -61,10 +68,11 @@ def measure_in_turns(
             while sum(warm) < budget / turns:
                 warm.append(time_once(call)[1])
             seconds.append(statistics.median(warm))
-    return [
-        Timing(value, seconds, max(cold - seconds, 0.0))
-        for (value, cold), seconds in zip(firsts, map(statistics.median, medians), strict=True)
-    ]
+    timings = []
+    for (value, cold), own in zip(firsts, medians, strict=True):
+        typical = statistics.median(own)
+        timings.append(Timing(value, typical, max(cold - typical, 0.0), tuple(own)))
+    return timings
 
 
 def map_over_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

@@ -29,7 +29,7 @@ def qjax_step(kernel: Any, arguments: tuple) -> Callable[[], Any]:
     return step_of(partial(qjax.alignment, kernel), arguments)
 
 
-def beside(kernel: Any, n_rows: int, peer_loss: Callable | None) -> dict[str, float]:
+def beside(kernel: Any, n_rows: int, peer_loss: Callable | None) -> dict[str, Any]:
     """qjax's figures, and the peer's if there is one. Values and gradients must agree."""
     jax.clear_caches()
     arguments = problem(kernel, n_rows)
@@ -40,5 +40,5 @@ def beside(kernel: Any, n_rows: int, peer_loss: Callable | None) -> dict[str, fl
         for mine, theirs in zip(*map(jax.tree.leaves, (ours.value, peer.value)), strict=True):
             np.testing.assert_allclose(mine, theirs, atol=1e-3 * np.abs(theirs).max(initial=0))
         row |= {"peer ms": 1e3 * peer.seconds, "peer compile s": peer.compile_seconds}
-        row["times as fast"] = peer.seconds / ours.seconds
+        row |= ours.lead_over(peer)
     return row
