@@ -72,7 +72,7 @@ def test_every_gate_and_function_exports():
     assert "ry(arccos(" in text
     with pytest.raises(ValueError, match="no function 'abs'"):
         interop.to_qasm3(circuit)
-    pytest.importorskip("qiskit_qasm3_import")
+    pytest.importorskip("qiskit_qasm3_import"), pytest.importorskip("qiskit.qasm3")
     text = interop.to_qasm3(circuit, params, x[0])
     assert_same_state(qiskit_state(qiskit.qasm3.loads(text)), expected)
 

@@ -155,7 +155,7 @@ def random_expression(random, leaves, depth):
 
 
 def test_random_expressions_keep_their_values_in_both_directions():
-    pytest.importorskip("qiskit_qasm3_import")
+    pytest.importorskip("qiskit_qasm3_import"), pytest.importorskip("qiskit.qasm3")
     row = [0.9, -1.1, 0.4]
     for seed in range(40):
         value, theirs, ours = (
@@ -175,8 +175,16 @@ def test_random_expressions_keep_their_values_in_both_directions():
         assert read_back.assign_parameters(values).data[0].params == pytest.approx([value])
 
 
+def test_an_expression_that_is_misread_is_refused(monkeypatch):
+    monkeypatch.setattr("qjax.interop._qiskit_parameters._combine", lambda _, a, b: a + b)
+    source = qiskit.QuantumCircuit(1)
+    source.rx(X[0] * X[1], 0)
+    with pytest.raises(ValueError, match="cannot be read from Qiskit"):
+        interop.from_qiskit(source, data=X)
+
+
 def test_openqasm_keeps_each_inputs_role():
-    pytest.importorskip("qiskit_qasm3_import")
+    pytest.importorskip("qiskit_qasm3_import"), pytest.importorskip("qiskit.qasm3")
     gates = [Gate("rzz", (0, 1), column(at) ** 2 * parameter(at)) for at in range(12)]
     circuit = Circuit(2, [Gate("h", 0), Gate("sx", 1), *gates])
     back = interop.from_qiskit(qiskit.qasm3.loads(interop.to_qasm3(circuit)), data="x")

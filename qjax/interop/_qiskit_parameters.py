@@ -1,11 +1,14 @@
 """Qiskit's parameters as columns, trained angles and scales, and its expressions as angles."""
 
+import cmath
 import operator
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from typing import TypeAlias
 
+import numpy as np
+import qiskit
 from qiskit.circuit import Parameter, ParameterExpression
 from qiskit.circuit.parameterexpression import OpCode
 from qiskit.circuit.parametertable import ParameterView
@@ -129,7 +132,27 @@ def as_angle(value: ParameterExpression | float, leaves: Leaves) -> Angle:
             stack.append(stack.pop().apply(function))
         elif name != "CONJ":  # an angle is real
             raise ValueError(f"the angle {value} uses {name}, which is not supported.")
-    return stack.pop()
+    _check_against_qiskit(stack[-1], value, leaves)
+    return stack[-1]
+
+
+def _check_against_qiskit(angle: Angle, value: ParameterExpression, leaves: Leaves) -> None:
+    """The stack program is private, and before Qiskit 2.4 it could be wrong. So try one point."""
+
+    def probe(kind: str, index: float) -> np.float64:
+        spread_out = 0.2 + (0.618 * index + 0.1 * len(kind)) % 0.6  # where every function is real
+        return np.float64(index if kind == "constant" else spread_out)
+
+    with np.errstate(all="ignore"):
+        ours = angle.evaluate(probe, np)
+    point = {symbol: leaves[symbol.name].evaluate(probe, np) for symbol in value.parameters}
+    if np.isfinite(ours) and not cmath.isclose(
+        ours, value.bind_all(point), rel_tol=1e-6, abs_tol=1e-9
+    ):
+        raise ValueError(
+            f"the angle {value} cannot be read from Qiskit {qiskit.__version__}. Use Qiskit 2.4 "
+            "to 2.6."
+        )
 
 
 def _combine(name: str, left: Angle, right: Angle) -> Angle:
