@@ -20,13 +20,12 @@ from qjax.kernels._internal import (
     seconds_to_align,
     squared_distances,
 )
-from qjax.selection import Fit, prune, train
+from qjax.selection import Fit, prune, screen, train
 from qjax.selection._internal import (
     Descent,
     Run,
     assess,
     descend,
-    seating_order,
     start_params,
     terms_to_keep,
 )
@@ -65,7 +64,7 @@ class Trainer:
         """An untrained one, smooth ones at several stopping points, and a sparse, sharp one."""
         learnable = not (targets == targets[0]).all()
         seat = learnable and self.steps and not self.own_circuit
-        untrained = self._untrained(seating_order(x, targets) if seat else np.arange(len(x.T)), key)
+        untrained = self._untrained(screen(x, targets).order if seat else np.arange(len(x.T)), key)
         stops = sorted({self.steps // 10, 3 * self.steps // 10, self.steps} - {0})
         if not stops:
             return [untrained]

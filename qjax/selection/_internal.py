@@ -2,7 +2,6 @@
 
 from ._brief import check_whole_table, start_params
 from ._prune import terms_to_keep
-from ._screening import seating_order
 from ._select import select_by_cones, select_by_tests
 from .training import Descent, Run, assess, check_fit, descend
 
@@ -13,7 +12,6 @@ __all__ = [
     "check_fit",
     "check_whole_table",
     "descend",
-    "seating_order",
     "select_by_cones",
     "select_by_tests",
     "start_params",

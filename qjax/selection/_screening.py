@@ -13,7 +13,6 @@ from qjax.simulator._internal import check_table
 from .relevance import Interaction, Search, Waves, contrasts, seat, z_scores
 
 _FALSE_ALARMS = 0.05  # for each size of interaction
-_FALSE_PAIRS_WHEN_SEATING = 1.5  # on average, in a table with none
 _MAIN_EFFECT_ALARMS = 0.005
 
 
@@ -54,17 +53,6 @@ def screen(
     >>> qjax.screen(x, y).interactions[0].columns
     (3, 11, 17)
     """
-    return _screen(x, y, largest, groups, _FALSE_ALARMS)
-
-
-def seating_order(x: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """`screen(...).order` for a predictor, which loses little by seating a false pair together."""
-    return _screen(x, targets, 3, None, _FALSE_PAIRS_WHEN_SEATING).order
-
-
-def _screen(
-    x: ArrayLike, y: ArrayLike, largest: int, groups: ArrayLike | None, false_pairs: float
-) -> Screening:
     check_choice("largest", largest, (1, 2, 3, 4))
     table = np.asarray(check_table(x, None), float)
     as_targets(y, len(table), centered=True)  # for its checks: its rounding would tie ranks
@@ -72,7 +60,6 @@ def _screen(
     scores, units = normal_scores(table), find_units(table, targets[:, 0], False, groups)
     levels = dict.fromkeys(("trend", "bend"), _MAIN_EFFECT_ALARMS)
     levels |= dict.fromkeys(("pairs", "triples", "quadruples")[: largest - 1], _FALSE_ALARMS)
-    levels |= {"pairs": false_pairs} if largest > 1 else {}
     search = Search(scores, Waves.of(scores), contrasts(targets), units, levels).run()
     main_effects = z_scores(np.minimum(search.log_p["trend"], search.log_p["bend"]))
     interactions = search.interactions
