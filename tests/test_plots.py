@@ -1,6 +1,7 @@
 import io
 import warnings
 
+import matplotlib
 import numpy as np
 import pytest
 
@@ -28,14 +29,16 @@ def test_column_numbers_are_not_taken_for_a_mask():
         plots.importances([0.2, 0.7, 0.1], selected=[1, 2, 0])
 
 
-def test_letters_that_no_font_has_give_one_note():
+def test_letters_that_no_font_has_give_one_note(caplog):
     names = ["体重", "आयु", "\U00016fe4"]  # the last is of a script that few fonts have
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         ax = drawn(plots.importances([0.5, 0.3, 0.2], names=names))
         drawn(plots.class_histograms(np.eye(3), names, names=names))
     assert [label.get_text() for label in ax.get_yticklabels()] == names
-    assert len(caught) <= 2 and all("No installed font" in str(one.message) for one in caught)
+    notes = [one for one in caught if "No installed font" in str(one.message)]
+    assert len(notes) <= 2 and "not found" not in caplog.text
+    assert notes == caught or matplotlib.__version_info__ < (3, 11)  # which has no placeholders
 
 
 def test_histograms_give_the_l1_distance():

@@ -10,7 +10,7 @@ from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Matplotlib's font of placeholders. Where it is not asked for by name, it warns for each letter.
+# Matplotlib's font of placeholders, from 3.11. Unless it is asked for, each letter gives a warning.
 _PLACEHOLDERS = "Last Resort High-Efficiency"
 
 
@@ -42,7 +42,7 @@ def as_written(texts: Iterable[object]) -> dict[str, Any]:
             families.append(family)
             lacking -= _letters(family)
     if lacking:
-        families.append(_PLACEHOLDERS)
+        families += regular & {_PLACEHOLDERS}
         message = "No installed font has all the letters of these names, so plots show boxes."
         warnings.warn(message, stacklevel=1)  # from one place, so that Python shows it once
     return {"parse_math": False, "fontfamily": families}
