@@ -52,8 +52,8 @@ def run(route, params, x):
     return jax.jit(route.run)(params, x)
 
 
-def assert_words(route, circuit, subsystems):
-    params, x = oracle.inputs(circuit, 3)
+def assert_words(route, circuit, subsystems, n_rows=3):
+    params, x = oracle.inputs(circuit, n_rows)
     expected = oracle.pauli_words(oracle.qiskit_states(circuit, params, x), subsystems)
     np.testing.assert_allclose(run(route, params, x), expected, atol=1e-10)
 
@@ -92,7 +92,44 @@ def feature_map(n_qubits, reps):
     return Circuit(n_qubits, [*gates, Gate("ry", 1, parameter(0))])
 
 
-@pytest.mark.parametrize("circuit", [feature_map(5, 2), oracle.random_circuit(7, 3, 150)])
+def permutations(n_qubits, seed):
+    """Twelve CXs and SWAPs on any wires."""
+    random = np.random.default_rng(seed)
+    names = random.choice(["cx", "swap"], 12, p=[0.8, 0.2])
+    return [Gate(str(name), random.choice(n_qubits, 2, replace=False)) for name in names]
+
+
+def between_permutations(n_qubits):
+    """Two layers of turns, with permutations before, between and after them."""
+    gates = permutations(n_qubits, 0)
+    for layer in range(2):
+        gates += [Gate("rx", q, column(q)) for q in range(n_qubits)]
+        gates += [Gate("ry", q, parameter(layer * n_qubits + q)) for q in range(n_qubits)]
+        gates += permutations(n_qubits, 1 + layer)
+    return Circuit(n_qubits, gates)
+
+
+def test_permutations_take_no_pass_over_the_register():
+    circuit, subsystems = between_permutations(12), ((7, 2), (0,), (11,), (5,))
+    route = RegisterExpectations(circuit, subsystems)
+    assert sum(stage.passes for stage in route._stages) < 24  # there are 36 permutations
+    # From eight rows, a CPU takes the inner products by sums that are written out.
+    assert_words(route, circuit, subsystems, n_rows=8)
+    oracle.assert_gradient(lambda point: (route.run(*point) ** 2).sum(), oracle.inputs(circuit, 8))
+
+
+def test_permutations_alone_move_given_amplitudes():
+    circuit = Circuit(5, permutations(5, 3))
+    params, states = oracle.inputs(circuit, 1)[0], np.random.default_rng(0).normal(size=(3, 2, 32))
+    theirs = oracle.qiskit_circuit(circuit, params, []).reverse_bits()
+    matrix = pytest.importorskip("qiskit.quantum_info").Operator(theirs).data.real
+    ours = run(RegisterStates(circuit, given=True), params, states.reshape(3, 64))
+    np.testing.assert_allclose(ours.reshape(3, 2, 32), states @ matrix.T, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "circuit", [feature_map(5, 2), oracle.random_circuit(7, 3, 150), between_permutations(5)]
+)
 def test_states_keep_their_global_phase(circuit):
     params, x = oracle.inputs(circuit, 3)
     real, imag = np.split(run(RegisterStates(circuit), params, x), 2, axis=1)
@@ -209,7 +246,7 @@ def test_gradients(name):
         values = route.run(*point)
         return (np.cos(np.arange(values.size)).reshape(values.shape) * values**2).sum()
 
-    oracle.assert_gradient(loss, oracle.inputs(circuit, 2))
+    oracle.assert_gradient(loss, oracle.inputs(circuit, 8 if name == "bonds" else 2))
 
 
 def test_the_gradient_around_a_fixed_feature_map():

@@ -1,6 +1,6 @@
-"""A gate list as a sequence of two-wire blocks and diagonal layers."""
+"""A gate list as a sequence of two-wire blocks, diagonal layers and permutations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ from .._elementary import Op
 
 # Every block is padded to the longest, so long ones are split.
 _MOST_SHARED_GATES, _MOST_DATA_GATES = 24, 4
-# Up to here a state is no larger than a block's matrix, so multiplying matrices saves nothing.
-_SMALL_REGISTER = 5
+# An entry of a block's 8 x 8 matrix takes about twice as long as one of the state.
+_WORK_OF_A_MATRIX = 2 * 64
 # A diagonal layer holds a sign for each amplitude and gate.
 _MOST_SIGNS = 1 << 26
 _HALF_TURN = Angle.of(3.141592653589793)
@@ -32,31 +32,79 @@ class DiagonalLayer(NamedTuple):
     ops: list[Op]
 
 
-def as_steps(ops: list[Op], n_wires: int) -> list[Block | DiagonalLayer]:
+class Permutation(NamedTuple):
+    """CXs and SWAPs. They only move amplitudes, as every step does first, and so take no time."""
+
+    ops: list[Op]
+
+    @property
+    def cxs(self) -> Iterator[tuple[int, ...]]:
+        for op in self.ops:
+            yield from [op.wires] if op.name == "cx" else [op.wires, op.wires[::-1], op.wires]
+
+
+Step = Block | DiagonalLayer | Permutation
+
+
+def as_steps(ops: list[Op], n_wires: int) -> list[Step]:
+    """The plan with the least work, among those that differ in two choices.
+
+    Permutations are free, but the gates on either side of one cannot share a block. And a block
+    with more gates that read the data saves passes over the state, but all blocks are padded to it.
+    """
+    permuting: list[Step] = []
+    for permutes, stage in _stages(ops, lambda op: op.name in ("cx", "swap")):
+        permuting += [Permutation(stage)] if permutes else _blocks_and_layers(stage, n_wires)
+    plans = (
+        _all_split(steps, most)
+        for steps in (_blocks_and_layers(ops, n_wires), permuting)
+        for most in range(1, _MOST_DATA_GATES + 1)
+    )
+    return min(plans, key=lambda steps: _work(steps, n_wires))
+
+
+def passes(steps: Sequence[Step]) -> int:
+    """Over the state. A diagonal layer takes as long as three blocks."""
+    return sum({Block: 1, DiagonalLayer: 3, Permutation: 0}[type(step)] for step in steps)
+
+
+def _work(steps: list[Step], n_wires: int) -> int:
+    """In entries of the state, for each sample."""
+    blocks = [step for step in steps if isinstance(step, Block)]
+    longest = max((sum(op.reads_data for op in block.ops) for block in blocks), default=0)
+    matrices = len(blocks) * max(2 * longest - 1, 1)
+    return passes(steps) * (2 << n_wires) + _WORK_OF_A_MATRIX * matrices
+
+
+def _all_split(steps: Sequence[Step], most_data_gates: int) -> list[Step]:
+    parts: list[Step] = []
+    for step in steps:
+        parts += _split(step, most_data_gates) if isinstance(step, Block) else [step]
+    return parts
+
+
+def _blocks_and_layers(ops: list[Op], n_wires: int) -> Sequence[Step]:
     """Blocks, and a diagonal layer wherever it stands for more of them than there are wires."""
-    steps: list[Block | DiagonalLayer] = []
+    steps: list[Step] = []
     waiting: list[Op] = []
-    most = 1 if n_wires <= _SMALL_REGISTER else _MOST_DATA_GATES
-    for diagonal, stage in _stages(ops):
+    for diagonal, stage in _stages(ops, lambda op: op.is_z_rotation or op.name == "cz"):
         pairs = {frozenset(op.wires) for op in stage if len(op.wires) == 2}
         if diagonal and len(pairs) > n_wires and len(stage) << n_wires <= _MOST_SIGNS:
             layer = DiagonalLayer([turn for op in stage for turn in _as_z_rotations(op)])
-            steps += [*as_blocks(waiting, n_wires, most), layer]
+            steps += [*_whole_blocks(waiting, n_wires), layer]
             waiting = []
         else:
             waiting += stage
-    if not steps:
-        return list(as_blocks(ops, n_wires, most))
-    return steps + as_blocks(waiting, n_wires, most)
+    return [*steps, *_whole_blocks(waiting if steps else ops, n_wires)]
 
 
-def _stages(ops: list[Op]) -> Iterator[tuple[bool, list[Op]]]:
-    """Stages of diagonal gates and of others in turn, with each gate as early as it can be."""
+def _stages(ops: list[Op], belongs: Callable[[Op], bool]) -> Iterator[tuple[bool, list[Op]]]:
+    """Stages of gates that belong and of others in turn, with each gate as early as it can be."""
     reached: dict[int, int] = {}
     numbered = []
     for op in ops:
         stage = max(reached.get(wire, 0) for wire in op.wires)
-        stage += stage % 2 != (op.is_z_rotation or op.name == "cz")
+        stage += stage % 2 != belongs(op)
         reached.update(dict.fromkeys(op.wires, stage))
         numbered.append((stage, op))
     numbered.sort(key=lambda pair: pair[0])
@@ -72,7 +120,12 @@ def _as_z_rotations(op: Op) -> list[Op]:
     return [Op(word, wires, _HALF_TURN, weight) for word, wires, weight in words]
 
 
-def as_blocks(ops: list[Op], n_wires: int, most_data_gates: int = _MOST_DATA_GATES) -> list[Block]:
+def as_blocks(ops: list[Op], n_wires: int) -> list[Block]:
+    whole = _whole_blocks(ops, n_wires)
+    return [part for block in whole for part in _split(block, _MOST_DATA_GATES)]
+
+
+def _whole_blocks(ops: list[Op], n_wires: int) -> list[Block]:
     """Gates on one wire join the next block on it, or else the last."""
     blocks: list[Block] = []
     latest: dict[int, Block] = {}
@@ -93,7 +146,7 @@ def as_blocks(ops: list[Op], n_wires: int, most_data_gates: int = _MOST_DATA_GAT
         first, second, *_ = *alone[at : at + 2], (alone[at] + 1) % n_wires
         own = [op for wire in alone[at : at + 2] for op in waiting[wire]]
         blocks.append(Block((first, second), own))
-    return [part for block in blocks for part in _split(block, most_data_gates)]
+    return blocks
 
 
 def _split(block: Block, most_data_gates: int) -> Iterator[Block]:

@@ -1,15 +1,15 @@
 """The scan that applies blocks and diagonal layers to the register, and its adjoint gradient.
 
 A state is real, of shape (2 * 2**n, samples). The bits of a row's number are one for the real or
-imaginary part, and then one for each wire. Each step first reorders the wires' bits so that its
-own two lead, and leaves them there.
+imaginary part, and then one for each wire. Each block first reorders the bits so that its
+own two come last, after the part's bit, and leaves them there. A diagonal layer takes the bits in
+their plain order.
 """
 
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 
@@ -17,7 +17,7 @@ from qjax._linear import linear_map, with_zeros
 from qjax._numerics import cos_sin, matmul
 
 from .._scan import buffered_scan
-from .._tensors import Shuffle, mix, pair_up, shuffled, unmix
+from .._tensors import Shuffle, mix, mix_rows, pair_rows, shuffled, unmix_rows
 
 
 class Schedule(NamedTuple):
@@ -33,20 +33,17 @@ class Operands(NamedTuple):
     phases: Any = None  # (steps, rotations, samples)
 
 
-def bit_orders(leading: list[tuple[int, ...]], n_wires: int) -> np.ndarray:
-    """For each entry, the order of a row's bits in which those wires lead."""
-    return np.array(
-        [[0, *(1 + w for w in dict.fromkeys([*wires, *range(n_wires)]))] for wires in leading]
-    )
+def _in_groups(state: Array) -> Array:
+    """The eight numbers that a block mixes, for each value of the other wires."""
+    return state.reshape(-1, 8, state.shape[-1])
 
 
-def apply_block(matrix: Array, state: Array) -> Array:
-    """On the two leading wires. The state may have more axes before its samples."""
-    return mix(matrix, state.reshape(8, -1, state.shape[-1])).reshape(state.shape)
+def _apply_block(matrix: Array, state: Array) -> Array:
+    return mix_rows(matrix, _in_groups(state)).reshape(state.shape)
 
 
-def undo_block(matrix: Array, state: Array) -> Array:
-    return unmix(matrix, state.reshape(8, -1, state.shape[-1])).reshape(state.shape)
+def _undo_block(matrix: Array, state: Array) -> Array:
+    return unmix_rows(matrix, _in_groups(state)).reshape(state.shape)
 
 
 def _signs(masks: Array, state: Array) -> Array:
@@ -64,16 +61,16 @@ def _forward(schedule: Schedule, operands: Operands, start: Array) -> Array:
         (shuffle, is_diagonal, masks), (matrix, phases) = step
 
         def block(state: Array) -> Array:
-            return apply_block(matrix, shuffled(shuffle, state))
+            return _apply_block(matrix, shuffled(shuffle, state))
 
         def layer(state: Array) -> Array:
             return _turned(shuffled(shuffle, state), *cos_sin(matmul(_signs(masks, state), phases)))
 
         return block(state) if masks is None else lax.cond(is_diagonal, layer, block, state), None
 
-    leading = schedule._replace(shuffle=_part(schedule.shuffle, slice(-1)))
+    leading = schedule._replace(shuffle=schedule.shuffle.part(slice(-1)))
     return shuffled(
-        _part(schedule.shuffle, -1), buffered_scan(advance, start, (leading, operands))[0]
+        schedule.shuffle.part(-1), buffered_scan(advance, start, (leading, operands))[0]
     )
 
 
@@ -90,8 +87,8 @@ def _backward(schedule: Schedule, operands: Operands, end: Array, slope: Array) 
 
         def block(*pair: Array) -> tuple:
             state, slope = (shuffled(later, part) for part in pair)
-            after = pair_up(*(part.reshape(8, -1, part.shape[-1]) for part in (slope, state)))
-            earlier = undo_block(own.matrices, state), undo_block(own.matrices, slope)
+            after = pair_rows(_in_groups(slope), _in_groups(state))
+            earlier = _undo_block(own.matrices, state), _undo_block(own.matrices, slope)
             return earlier, none._replace(matrices=after)
 
         def layer(*pair: Array) -> tuple:
@@ -109,7 +106,7 @@ def _backward(schedule: Schedule, operands: Operands, end: Array, slope: Array) 
     steps = _undoing(schedule), operands
     (_, by_start), found = buffered_scan(retreat, (end, slope), steps, reverse=True)
     by_operands = found._replace(matrices=mix(found.matrices, operands.matrices))
-    return by_operands, shuffled(_part(schedule.shuffle, 0).inverse(), by_start)
+    return by_operands, shuffled(schedule.shuffle.part(0).inverse(), by_start)
 
 
 def _undone(schedule: Schedule, operands: Operands, slope: Array) -> Array:
@@ -119,7 +116,7 @@ def _undone(schedule: Schedule, operands: Operands, slope: Array) -> Array:
         (later, is_diagonal, masks), (matrix, phases) = step
 
         def block(slope: Array) -> Array:
-            return undo_block(matrix, shuffled(later, slope))
+            return _undo_block(matrix, shuffled(later, slope))
 
         def layer(slope: Array) -> Array:
             return _turned(shuffled(later, slope), *cos_sin(-matmul(_signs(masks, slope), phases)))
@@ -127,16 +124,12 @@ def _undone(schedule: Schedule, operands: Operands, slope: Array) -> Array:
         return block(slope) if masks is None else lax.cond(is_diagonal, layer, block, slope), None
 
     by_start = buffered_scan(retreat, slope, (_undoing(schedule), operands), reverse=True)[0]
-    return shuffled(_part(schedule.shuffle, 0).inverse(), by_start)
-
-
-def _part(shuffles: Shuffle, index: int | slice) -> Shuffle:
-    return jax.tree.map(lambda part: part[index], shuffles)
+    return shuffled(schedule.shuffle.part(0).inverse(), by_start)
 
 
 def _undoing(schedule: Schedule) -> Schedule:
     """Each step, with the inverse of the reordering that follows it."""
-    return schedule._replace(shuffle=_part(schedule.shuffle, slice(1, None)).inverse())
+    return schedule._replace(shuffle=schedule.shuffle.part(slice(1, None)).inverse())
 
 
 @jax.custom_jvp

@@ -14,9 +14,9 @@ from .._gate_products import TWO_WIRE_AMPLITUDES, RunsOfGates
 from .._indexing import take
 from .._route import Cost, Route
 from .._scan import scan
-from .._tensors import Shuffle, mix, shuffled
+from .._tensors import Shuffle, mix, shuffled, unmix
 from ._blocks import as_blocks
-from ._evolution import apply_block, bit_orders, undo_block
+from ._orders import bit_orders
 from ._routes import check_width, zero_state
 
 
@@ -87,6 +87,7 @@ class RegisterFisher(RunsOfGates, Route):
         matrices = self._products.for_samples(shared, params, columns)
         matrices = matrices.reshape(len(self._blocks), -1, 8, 8, n_samples)
         orders = bit_orders([(), *(block.wires for block in self._blocks)], self._n_wires)
+        orders[1:] = np.roll(orders[1:], 3, axis=1)  # a block's bits lead, for `mix`
         steps = Shuffle.of_axes(orders[:-1], orders[1:], 2), matrices[:, 0], matrices[:, 1:]
         undo = self._by_the_matrix if self._keeps_matrix else self._by_going_back
         return take(undo(steps, n_samples).reshape(-1, n_samples), self._rows())
@@ -96,7 +97,7 @@ class RegisterFisher(RunsOfGates, Route):
             shuffle, block, altered = step
             matrix = shuffled(shuffle, matrix)
             kets = _altered_states(altered, matrix[:, 0])
-            matrix = apply_block(block, matrix)
+            matrix = _apply_block(block, matrix)
             real, imag = jnp.split(kets, 2, axis=1)
             # The imaginary part of <column|ket> is the real part of <column|-i ket>.
             both = jnp.concatenate([kets, imag, -real], axis=1).reshape(-1, *kets.shape[1:])
@@ -112,12 +113,12 @@ class RegisterFisher(RunsOfGates, Route):
         def advance(state: Array, step: tuple) -> tuple[Array, Array]:
             shuffle, block, altered = step
             state = shuffled(shuffle, state)
-            return apply_block(block, state), _altered_states(altered, state).swapaxes(0, 1)
+            return _apply_block(block, state), _altered_states(altered, state).swapaxes(0, 1)
 
         def retreat(terms: Array, step: tuple) -> tuple[Array, None]:
             shuffle, block, number, kets = step
             terms = lax.dynamic_update_slice_in_dim(terms, kets, number * self._per_block, 1)
-            return shuffled(shuffle.inverse(), undo_block(block, terms)), None
+            return shuffled(shuffle.inverse(), _undo_block(block, terms)), None
 
         kets = scan(advance, zero_state(self._n_wires, n_samples), steps)[1]
         start = jnp.zeros((2 << self._n_wires, self._n_terms, n_samples), kets.dtype)
@@ -134,6 +135,15 @@ class RegisterFisher(RunsOfGates, Route):
             first = (block * self._per_block + place) * (2 << self._n_wires)
             rows.append(first + np.array([1 << self._n_wires, *strides]) @ bits)
         return np.concatenate(rows)
+
+
+def _apply_block(matrix: Array, states: Array) -> Array:
+    """On the two leading wires. There may be more axes before the samples."""
+    return mix(matrix, states.reshape(8, -1, states.shape[-1])).reshape(states.shape)
+
+
+def _undo_block(matrix: Array, states: Array) -> Array:
+    return unmix(matrix, states.reshape(8, -1, states.shape[-1])).reshape(states.shape)
 
 
 def _altered_states(altered: Array, state: Array) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from qjax._numerics import real_dtype
 from qjax.circuits import Circuit, Params, light_cone
@@ -14,10 +14,10 @@ from .._density import products_to_paulis
 from .._elementary import elementary, with_zz_rotations
 from .._indexing import take
 from .._route import Cost, Expectations, Route, TooWideError
-from .._tensors import Shuffle, pair_up, shuffled
 from .._words import Subsystems, word_rows
-from ._blocks import Block, as_steps
-from ._evolution import bit_orders
+from ._blocks import as_steps
+from ._orders import tour
+from ._readings import row_products
 from ._stages import as_stages
 
 WIDEST_REGISTER = 30  # a row's number, with its bit for the imaginary part, is an int32
@@ -53,7 +53,7 @@ class RegisterStates(Route):
         self._given, self.widest = given, f"the register holds {len(self._qubits)} qubits"
         ops = elementary(circuit, range(len(circuit.gates)) if gates is None else gates)
         ops = [op._replace(wires=tuple(map(self._qubits.__getitem__, op.wires))) for op in ops]
-        steps = as_steps(with_zz_rotations(ops), self._n_wires) or [Block((0, 1), [])]
+        steps = as_steps(with_zz_rotations(ops), self._n_wires)
         self._stages = as_stages(steps, self._n_wires)
 
     @property
@@ -68,7 +68,7 @@ class RegisterStates(Route):
             flops=16 * (state * passes + products),
             floats=4 * state + products,
             floats_for_gradient=8 * state + 2 * products,
-            seconds=4e-9 * state * passes + 3e-9 * products,
+            seconds=2.5e-9 * state * passes + 3e-9 * products,
             compile_seconds=2.1,
             seconds_per_call=1e-5 * passes,
         )
@@ -115,18 +115,14 @@ class RegisterExpectations(RegisterStates, Expectations):
     def cost(self) -> Cost:
         state, count = 2 << self._n_wires, len(self._readings)
         sums, results = state * count << self._width, 16 * count * 4**self._width
-        reading = Cost(4 * sums, results, 2 * results + state * count, 1e-9 * sums, 0.4)
+        reading = Cost(4 * sums, results, 2 * results, 5e-10 * sums, 0.4)
         return super().cost + reading
 
     def run_tile(self, shared: Any, params: Params, columns: Array) -> Array:
         state = self._evolved(shared, params, columns)
-        orders = bit_orders([tuple(wires) for wires in self._readings], self._n_wires)
-        shuffles = Shuffle.of_axes(bit_orders([()], self._n_wires), orders, 2)
-
-        def read(shuffle: Shuffle) -> Array:
-            rows = shuffled(shuffle, state).reshape(2 << self._width, -1, state.shape[-1])
-            return pair_up(rows, rows)
-
-        words = products_to_paulis(jnp.moveaxis(lax.map(read, shuffles), -1, 1)).swapaxes(1, 2)
+        filled = [dict.fromkeys([*wires, *range(self._n_wires)]) for wires in self._readings]
+        groups = [tuple(wires)[: self._width] for wires in filled]
+        products = row_products(2 << self._width, tour(groups, self._n_wires), state)
+        words = products_to_paulis(jnp.moveaxis(products, -1, 1)).swapaxes(1, 2)
         rows = word_rows(self._places, self._width, self.identity)
         return take(words.reshape(-1, words.shape[-1]), rows)

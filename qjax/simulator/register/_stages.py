@@ -13,9 +13,9 @@ from qjax.circuits import Params
 from .._angle_table import NO_ANGLE, AngleTable
 from .._gate_products import TWO_WIRE_AMPLITUDES, RunsOfGates
 from .._indexing import take
-from .._tensors import Shuffle
-from ._blocks import Block, DiagonalLayer
-from ._evolution import Operands, Schedule, bit_orders, evolved
+from ._blocks import Block, DiagonalLayer, Permutation, Step, passes
+from ._evolution import Operands, Schedule, evolved
+from ._orders import Wires, tour
 
 # A start or an end with nothing to train repays a scan of its own from this share of the steps.
 _SHARE_WORTH_A_SCAN = 1 / 3
@@ -24,16 +24,25 @@ _SHARE_WORTH_A_SCAN = 1 / 3
 class Stage(RunsOfGates):
     _form = TWO_WIRE_AMPLITUDES
 
-    def __init__(self, steps: list[Block | DiagonalLayer], n_wires: int) -> None:
-        self._steps, self._n_wires = steps, n_wires
-        self._runs = [step.local(step.ops) if isinstance(step, Block) else [] for step in steps]
+    def __init__(self, steps: list[Step], n_wires: int) -> None:
+        if all(isinstance(step, Permutation) for step in steps):
+            steps = [*steps, Block((0, 1), [])]  # a scan needs a step
+        self._steps: list[Block | DiagonalLayer] = []
+        self._cxs: list[list[Wires]] = [[]]  # before each of those, and after the last
+        for step in steps:
+            if isinstance(step, Permutation):
+                self._cxs[-1] += step.cxs
+            else:
+                self._steps.append(step)
+                self._cxs.append([])
+        self._n_wires = n_wires
+        self._runs = [own.local(own.ops) if isinstance(own, Block) else [] for own in self._steps]
         self._layers = [step for step in steps if isinstance(step, DiagonalLayer)]
-        self.passes = len(steps) + 2 * len(self._layers)  # over the state; a layer is like three
+        self.passes = passes(steps)
 
     def apply(self, shared: Any, params: Params, columns: Array, state: Array) -> Array:
-        leading = [step.wires if isinstance(step, Block) else () for step in self._steps]
-        orders = bit_orders([(), *leading, ()], self._n_wires)
-        schedule = Schedule(Shuffle.of_axes(orders[:-1], orders[1:], 2))
+        groups = [step.wires if isinstance(step, Block) else () for step in self._steps]
+        schedule = Schedule(tour(groups, self._n_wires, self._cxs))
         operands = Operands(self._products.for_samples(shared, params, columns))
         if self._layers:
             masks, phases = self._diagonals(params, columns)
@@ -56,7 +65,7 @@ class Stage(RunsOfGates):
         return masks, wrapped(values.reshape(*shape, -1) * rates[..., None])
 
 
-def as_stages(steps: list[Block | DiagonalLayer], n_wires: int) -> list[Stage]:
+def as_stages(steps: list[Step], n_wires: int) -> list[Stage]:
     """A long start or end with nothing to train, such as a fixed feature map, stands apart.
 
     A gradient by the parameters then skips that start, and only passes through that end.
@@ -67,7 +76,9 @@ def as_stages(steps: list[Block | DiagonalLayer], n_wires: int) -> list[Stage]:
         if any(
             op.angle.indices("parameter") + op.angle.indices("scale") for op in step.ops if op.angle
         )
-    ] or [0, len(steps) - 1]
+    ]
+    if not trained:
+        return [Stage(steps, n_wires)]
     fewest = _SHARE_WORTH_A_SCAN * len(steps)
     first = trained[0] if trained[0] >= fewest else 0
     end = trained[-1] + 1 if len(steps) - 1 - trained[-1] >= fewest else len(steps)
