@@ -44,10 +44,8 @@ def _row_products_jvp(side: int, primals: tuple, tangents: tuple) -> tuple[Array
 
         def add(pair: tuple[Array, Array], step: tuple[Shuffle, Array]) -> tuple:
             state, total = (shuffled(step[0], part) for part in pair)
-            return (
-                state,
-                total + mix_rows(step[1], _grouped(state, side)).reshape(state.shape),
-            ), None
+            own = mix_rows(step[1], _grouped(state, side))
+            return (state, total + own.reshape(state.shape)), None
 
         steps = tour.part(slice(-1)), slopes + slopes.swapaxes(1, 2)
         (_, total), _ = buffered_scan(add, (state, jnp.zeros_like(state)), steps)
