@@ -15,7 +15,7 @@ from qjax.simulator import States, statevector
 from qjax.simulator._internal import check_fits
 
 _MOST_SITES = 20
-_ANCHORS = 40  # enough for every ring up to that size, to a residual of 1e-6
+_ANCHORS = 40  # leaves the other states a residual under 1e-9, as measured at 12 to 18 sites
 
 
 def scrambled_states(
