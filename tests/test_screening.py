@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.datasets import make_friedman1
 
 import qjax
 from benchmarks import selection_tasks as tasks
@@ -114,3 +115,10 @@ def test_a_few_clear_columns_of_a_wide_table_keep_the_strict_cutoff():
     p_values = np.exp(np.minimum(findings.log_p, 0))
     assert cutoff(p_values, findings, units, 0.01, random) == 0.01 / 120
     assert np.flatnonzero(p_values < 0.01 / 120).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("seed", [0, 2, 6])
+def test_a_pair_whose_effect_spreads_over_its_waves_is_found(seed):
+    """Friedman's first function adds sin(π x0 x1) to the effects of three single columns."""
+    x, y = make_friedman1(210, noise=1, random_state=seed)
+    assert [found.columns for found in qjax.screen(x, y).interactions] == [(0, 1)]

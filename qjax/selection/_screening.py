@@ -14,6 +14,7 @@ from .relevance import Interaction, Search, Waves, contrasts, seat, z_scores
 
 _FALSE_ALARMS = 0.05  # for each size of interaction
 _MAIN_EFFECT_ALARMS = 0.005
+_KNOWN_PAIR_ALARMS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ def screen(
         x: (N, d). Only the order of each column's values counts.
         y: (N,) or (N, c) numbers. Pass more than two classes, or text, through `encode_labels`.
         largest: the most columns in a set, from 1 to 4. Each size has a 5% chance of a false alarm.
+            Pairs of columns that each matter alone get a second, finer test, which adds 1%.
         groups: (N,) labels of rows that depend on each other. Without them, copies of a row and
             serial rows are detected.
 
@@ -60,6 +62,8 @@ def screen(
     scores, units = normal_scores(table), find_units(table, targets[:, 0], False, groups)
     levels = dict.fromkeys(("trend", "bend"), _MAIN_EFFECT_ALARMS)
     levels |= dict.fromkeys(("pairs", "triples", "quadruples")[: largest - 1], _FALSE_ALARMS)
+    if largest > 1:
+        levels["known pairs"] = _KNOWN_PAIR_ALARMS
     search = Search(scores, Waves.of(scores), contrasts(targets), units, levels).run()
     main_effects = z_scores(np.minimum(search.log_p["trend"], search.log_p["bend"]))
     interactions = search.interactions

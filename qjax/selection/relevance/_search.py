@@ -26,6 +26,7 @@ _MOST_REGRESSORS, _MOST_REGRESSORS_IN_ALL = 200, 600  # the first, from one test
 _FEWEST_CHANGES = _CHANGES_IN_A_BLOCK = 10
 _LOOKS, _SECOND_LOOK_BUDGET, _LEVEL_AMONG_KNOWN = 2, 0.05, 0.002
 _FLOATS_AT_ONCE = 1 << 22
+_MOST_KNOWN_IN_PAIRS = 12  # more would raise the bar nearly to that of all pairs
 
 
 class Interaction(NamedTuple):
@@ -116,6 +117,8 @@ class Search:
         sizes = [size for size, kind in _PRODUCT_KINDS.items() if kind in self.levels]
         for size in sizes:
             self._test_products(_PRODUCT_KINDS[size], size)
+        if "known pairs" in self.levels:
+            self._test_known_pairs()
         self._retest_columns()
         if self._found and "second look" in self.levels:
             self._look_again(sizes)
@@ -224,6 +227,28 @@ class Search:
             self._found.setdefault(interaction, its_log_p - log_tests)
         features = multiplied(values, products[best_first[:_MOST_REGRESSORS]])
         self.effects += map(Effect, members, features)
+
+    def _test_known_pairs(self) -> None:
+        """Test all the products of two columns that matter as one, since an effect can spread.
+
+        This names a pair, and admits no column.
+        """
+        known = np.argsort(self.combined(), kind="stable")[: self.significant().sum()]
+        pairs = list(combinations(sorted(known[:_MOST_KNOWN_IN_PAIRS].tolist()), 2))
+        for pair in (pair for pair in pairs if pair not in self._found):
+            waves = (np.flatnonzero(self.waves.columns == column) for column in pair)
+            products = np.stack(np.meshgrid(*waves), axis=-1).reshape(-1, 2)
+            log_level = np.log(self.levels["known pairs"] / len(pairs))
+            log_p = self._joint_log_tail(multiplied(self.waves.values, products))
+            if log_p < log_level:
+                log_p = max(log_p, self._joint_log_tail(self._own_parts(products)))
+            if log_p < log_level:
+                self._found[pair] = log_p
+
+    def _joint_log_tail(self, features: np.ndarray) -> float:
+        basis = linalg.orth(standardized(features).T, rcond=1e-3).T * len(self.targets) ** 0.5
+        deviance = product_deviances(basis, self.residuals, self.units).sum()
+        return float(log_tail(deviance, max(len(basis), 1) * self.targets.shape[1]))
 
     def _log_tail(self, features: np.ndarray) -> np.ndarray:
         deviances = product_deviances(features, self.residuals, self.units)
