@@ -14,6 +14,7 @@ SHARED_DATA = Path(__file__).parent.parent / "shared" / "data"
 def pytest_configure():
     """Settings for the workers and subprocesses. A variable that is already set wins."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers fill the cores
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # and share a GPU
     # Most of the suite's time is compiling, which these flags halve. `.ci/run` repeats the
     # simulator's tests without them.
     flags = "--xla_backend_optimization_level=1"

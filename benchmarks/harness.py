@@ -100,8 +100,6 @@ def _with_peak_memory(job: Callable[..., dict], *args: Any) -> dict:
 
 def alone(job: Callable[..., dict], *args: Any, timeout: float | None = None) -> dict:
     """A job's figures from a fresh process, which has compiled nothing, with its peak memory."""
-    if not ON_CPU:  # this process holds the card
-        return job(*args)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
             return pool.apply_async(_with_peak_memory, (job, *args)).get(timeout)
