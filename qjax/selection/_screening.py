@@ -14,7 +14,6 @@ from .relevance import Interaction, Search, Waves, contrasts, seat, z_scores
 
 _FALSE_ALARMS = 0.05  # for each size of interaction
 _MAIN_EFFECT_ALARMS = 0.005
-_KNOWN_PAIR_ALARMS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ def screen(
         x: (N, d). Only the order of each column's values counts.
         y: (N,) or (N, c) numbers. Pass more than two classes, or text, through `encode_labels`.
         largest: the most columns in a set, from 1 to 4. Each size has a 5% chance of a false alarm.
-            Pairs of columns that each matter alone get a second, finer test, which adds 1%.
+            Pairs of columns that each matter alone get a second, finer test, with its own 5%.
         groups: (N,) labels of rows that depend on each other. Without them, copies of a row and
             serial rows are detected.
 
@@ -63,7 +62,7 @@ def screen(
     levels = dict.fromkeys(("trend", "bend"), _MAIN_EFFECT_ALARMS)
     levels |= dict.fromkeys(("pairs", "triples", "quadruples")[: largest - 1], _FALSE_ALARMS)
     if largest > 1:
-        levels["known pairs"] = _KNOWN_PAIR_ALARMS
+        levels["known pairs"] = _FALSE_ALARMS
     search = Search(scores, Waves.of(scores), contrasts(targets), units, levels).run()
     main_effects = z_scores(np.minimum(search.log_p["trend"], search.log_p["bend"]))
     interactions = search.interactions
