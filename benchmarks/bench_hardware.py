@@ -134,7 +134,7 @@ def import_times(n_qubits: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["circuit", "qubits", "gates", "seconds"])
 
 
-def qaoa_trial(device: "interop.Device", seed: int) -> tuple[list[int], dict, dict]:
+def qaoa_trial(device: interop.Device, seed: int) -> tuple[list[int], dict, dict]:
     """The best partition's two outcomes; each run's distribution; and its CNOTs."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(1000, 4)) + 3 * random.integers(2, size=(1000, 1))
@@ -182,7 +182,7 @@ def plot(best: list[int], outcomes: dict, cnots: dict) -> Figure:
     return figure
 
 
-def parity_trial(device: "interop.Device", seed: int, shots: int = 256) -> dict:
+def parity_trial(device: interop.Device, seed: int, shots: int = 256) -> dict:
     data_key, train_key, shot_key = jax.random.split(jax.random.key(seed), 3)
     x, y = qjax.datasets.parity(data_key, 160)
     kernel = qjax.ProjectedKernel(qjax.brickwork(8, 2))

@@ -36,7 +36,7 @@ class Timing:
     compile_seconds: float  # what the first call took beyond that
     turns: tuple[float, ...]  # the median of each turn
 
-    def lead_over(self, peer: "Timing") -> dict[str, Any]:
+    def lead_over(self, peer: Timing) -> dict[str, Any]:
         """The ratio of the medians, and the range of the ratios in single turns."""
         ratios = [theirs / ours for ours, theirs in zip(self.turns, peer.turns, strict=True)]
         span = f"{min(ratios):.3g} to {max(ratios):.3g}"

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from functools import cache, lru_cache, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import jax
 import psutil
 
 from qjax._numerics import real_dtype
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def current_device() -> jax.Device:
@@ -31,7 +29,7 @@ def _bytes_of(device: jax.Device) -> int:
     return (device.memory_stats() or {}).get("bytes_limit") or psutil.virtual_memory().total
 
 
-def plan_cache(maxsize: int) -> Callable[[F], F]:
+def plan_cache[F: Callable[..., Any]](maxsize: int) -> Callable[[F], F]:
     """As `lru_cache`, for results that depend on the kind of device and on what fits in it."""
 
     def decorate(function: F) -> F:

@@ -8,14 +8,12 @@ of its own, the oldest are dropped, and rows are padded to a few sizes that shar
 from collections.abc import Callable, Hashable
 from functools import lru_cache, partial, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 
 from qjax._device import on_cpu
-
-R = TypeVar("R")
 
 _PROGRAMS_KEPT = 192
 # A large unrolled program holds ten times the maps of a small one, so their count is watched too.
@@ -25,7 +23,9 @@ _FEWEST_ROWS = 16
 _NEGLIGIBLE_SECONDS = 3e-4
 
 
-def program(static_argnums: tuple[int, ...] = ()) -> Callable[[Callable[..., R]], Callable[..., R]]:
+def program[R](
+    static_argnums: tuple[int, ...] = (),
+) -> Callable[[Callable[..., R]], Callable[..., R]]:
     """As `jax.jit`, for functions that take positional arguments."""
 
     def decorate(function: Callable[..., R]) -> Callable[..., R]:

@@ -103,6 +103,7 @@ def test_expectation_equals_the_matrix_element(float64):
             np.multiply,
             observable.values(),
             map(pauli_matrix, ("YIIXI", "IZIII", "YZXIY", "IIIII")),
+            strict=True,
         )
     )
     psi = oracle.states(circuit, params, x)

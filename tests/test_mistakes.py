@@ -61,7 +61,7 @@ def test_the_message_says_what_to_pass(message):
 
 def test_train_and_sweep_take_the_same_options():
     train, sweep = (
-        [*inspect.signature(f).parameters.values()][5:] for f in (qjax.train, qjax.sweep)
+        [*map(str, inspect.signature(f).parameters.values())][5:] for f in (qjax.train, qjax.sweep)
     )
     assert train == sweep
 

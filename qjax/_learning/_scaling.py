@@ -1,7 +1,5 @@
 """Columns as angles, in a way that wild cells and long tails cannot spoil."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 

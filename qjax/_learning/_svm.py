@@ -66,5 +66,5 @@ def best_svm(
 ) -> tuple[int, float]:
     """The index of the Gram matrix, and the C, that score best. A tie goes to the smaller C."""
     scores = np.array([svm_scores(gram, y, folds, strengths, classes) for gram in grams])
-    strength, index = np.argwhere(scores.max() == scores.T)[0]
-    return int(index), strengths[strength]
+    strength, index = np.argwhere(scores.max() == scores.T)[0].tolist()
+    return index, strengths[strength]

@@ -1,7 +1,5 @@
 """Units: the sets of rows that depend on each other, and so are held out together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -25,7 +25,7 @@ class Study:
     def has_classes(self) -> bool:
         return self.target.kind == "classes"
 
-    def tamed(self) -> tuple["Study", list[str]]:
+    def tamed(self) -> tuple[Study, list[str]]:
         """With wild target values moved as the regressor moves them, and a note if there are any.
 
         One such value would otherwise spoil the baselines, or if it is held out, every score.
@@ -41,7 +41,7 @@ class Study:
         )
         return replace(self, target=replace(self.target, values=tame)), [note]
 
-    def take(self, rows: np.ndarray) -> "Study":
+    def take(self, rows: np.ndarray) -> Study:
         return replace(
             self,
             features=self.features.iloc[rows],

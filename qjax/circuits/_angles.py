@@ -1,20 +1,17 @@
 """Rotation angles, as expressions of constants, parameters, input scales and data columns."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 from qjax._checks import check_choice, check_count
 
 OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv, "**": operator.pow}
 FUNCTIONS = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "abs", "sign", "tanh")
 LEAVES = ("constant", "parameter", "scale", "column")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
@@ -58,7 +55,7 @@ class Angle:
                 waiting += node.args
         return found[::-1]
 
-    def fold(self, leaf: Callable[[Angle], T], combine: Callable[[str, tuple[T, ...]], T]) -> T:
+    def fold[T](self, leaf: Callable[[Angle], T], combine: Callable[[str, tuple[T, ...]], T]) -> T:
         """Work upwards from `leaf(node)`, with `combine(operator or function, operands)`."""
         values: list[T] = []
         for node in self.nodes():

@@ -1,7 +1,5 @@
 """A circuit: a register and a list of gates."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Every gate, defined once. In a matrix, a gate's first wire is the most significant bit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, reduce

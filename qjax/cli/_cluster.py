@@ -1,7 +1,5 @@
 """`qjax cluster`."""
 
-from __future__ import annotations
-
 import contextlib
 import sys
 from argparse import Namespace

@@ -55,7 +55,7 @@ class Coreset:
         squares = np.sum((self.points - self.mean) ** 2, axis=1)
         return float(np.sqrt(np.average(squares, weights=self.weights))) or 1.0
 
-    def standardized(self) -> "Coreset":
+    def standardized(self) -> Coreset:
         """Mean 0, spread 1 and total weight 1: the exact H is then the share of variance cut."""
         return Coreset((self.points - self.mean) / self.spread, self.weights / self.weights.sum())
 

@@ -40,7 +40,7 @@ class WeightedRows:
     def member_weights(self) -> np.ndarray:
         return self.weights if self.members is None else self.weights[self.members]
 
-    def loaded(self) -> "WeightedRows":
+    def loaded(self) -> WeightedRows:
         """These rows alone, in memory and in float64."""
         x = self.x if self.members is None else self.x[self.members]
         return WeightedRows(np.ascontiguousarray(x, np.float64), np.array(self.member_weights()))

@@ -88,7 +88,7 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         sampled_refinement_cuts: int = 0,
         lloyd_steps: int = 0,
         sampler: qaoa.Sampler | None = None,
-        backend: "interop.Backend | None" = None,
+        backend: interop.Backend | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -113,7 +113,7 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             self.n_clusters, self._solver(), self.sampled_refinement_cuts
         )
 
-    def backend_cost(self) -> "interop.Cost":
+    def backend_cost(self) -> interop.Cost:
         """The most that a fit submits to `backend`, over all its rounds. Submits nothing."""
         return self._cost_on(self._device())
 
@@ -204,7 +204,7 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             optimizer=self.optimizer,
         )
 
-    def _plan(self, device: "interop.Device | None") -> tuple[int, clustering.Solver]:
+    def _plan(self, device: interop.Device | None) -> tuple[int, clustering.Solver]:
         """The coreset size and the solver, with defaults that suit the source of shots."""
         size, depth = _SIMULATED_CORESET_SIZE, _SIMULATED_DEPTH
         if device is not None:
@@ -213,7 +213,7 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         solver.check_size(size)
         return size, solver
 
-    def _device(self) -> "interop.Device":
+    def _device(self) -> interop.Device:
         if self.sampler is not None:
             raise ValueError("Give `sampler` or `backend`, not both.")
         if self.solver == "exact":
@@ -225,14 +225,14 @@ class CoresetKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             )
         return interop.Device.of(self.backend)
 
-    def _cost_on(self, device: "interop.Device") -> "interop.Cost":
+    def _cost_on(self, device: interop.Device) -> interop.Cost:
         size, solver = self._plan(device)
         rounds = self.max_sampler_calls()
         return interop.qaoa_cost(device, size, depth=solver.depth, shots=self.shots, rounds=rounds)
 
     @contextmanager
     def _randomness(
-        self, device: "interop.Device | None", *data: ArrayLike | None
+        self, device: interop.Device | None, *data: ArrayLike | None
     ) -> Iterator[tuple[int, qaoa.Sampler | None]]:
         """The seed and the sampler of one fit. On a backend, the fit is one run of its journal."""
         seed = check_random_state(self.random_state).randint(2**31 - 1)

@@ -1,7 +1,5 @@
 """The parts of a fitted predictor. They import nothing that only training needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

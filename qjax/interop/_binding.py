@@ -51,7 +51,7 @@ def gate_angles(circuit: Circuit, leaves: dict[str, Any], library: Any = np) -> 
     def value(angle: Angle) -> Any:
         try:
             result = angle.evaluate(leaf, library)
-        except (ZeroDivisionError, OverflowError):  # Python's floats, where NumPy's give infinity
+        except ZeroDivisionError, OverflowError:  # Python's floats, where NumPy's give infinity
             result = np.inf
         on_host = isinstance(result, float | np.ndarray) and np.asarray(result).dtype.kind == "f"
         if isinstance(result, complex) or (on_host and not np.isfinite(result).all()):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from jax import Array
@@ -67,7 +67,7 @@ class Device:
         self._best_line = cache(partial(best_line, self.backend.target))
 
     @classmethod
-    def of(cls, backend: "Backend") -> "Device":
+    def of(cls, backend: Backend) -> Device:
         """`backend` itself if it is a `Device`, or else a new one."""
         return backend if isinstance(backend, Device) else cls(backend)
 
@@ -204,7 +204,7 @@ class Device:
             most_rows = min(most_rows, self.backend.max_circuits or most_rows)
         return list(product(_slices(n_rows, most_rows), _slices(shots, at_once)))
 
-    def __reduce__(self) -> tuple[Callable[..., "Device"], tuple[str | BackendV2]]:
+    def __reduce__(self) -> tuple[Callable[..., Device], tuple[str | BackendV2]]:
         if self.is_real and not isinstance(self._given, str):
             raise TypeError(
                 f"Cannot pickle the backend {self.name!r}: it may hold an account's token. Give it "
@@ -221,7 +221,7 @@ class Device:
         return f"Device({self.name!r})"
 
 
-Backend: TypeAlias = str | BackendV2 | Device
+type Backend = str | BackendV2 | Device
 
 
 def _jobs_for(

@@ -27,8 +27,8 @@ _NOT_UNITARY = (
 def from_qiskit(
     circuit: QuantumCircuit,
     *,
-    data: "Role | None" = None,
-    trained: "Role | None" = None,
+    data: Role | None = None,
+    trained: Role | None = None,
     scales: Role = (),
 ) -> Circuit:
     """The same state up to a global phase, as a qjax circuit. Final measurements are dropped.

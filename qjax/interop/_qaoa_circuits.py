@@ -107,7 +107,7 @@ def _network_layers(
             if swap:
                 variables[first], variables[second] = variables[second], variables[first]
         qubit_of = np.argsort(variables)
-        for variable, qubit in enumerate(qubit_of):
+        for variable, qubit in enumerate(qubit_of.tolist()):
             if (variable,) in weights:
                 gates.append(Gate("rz", qubit, 2 * gamma * weights[variable,]))
         gates += [gate.renumbered(qubit_of) for gate in mixer.layer_gates(size, beta)]

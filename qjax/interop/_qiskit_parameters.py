@@ -5,7 +5,6 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
-from typing import TypeAlias
 
 import numpy as np
 import qiskit
@@ -15,8 +14,8 @@ from qiskit.circuit.parametertable import ParameterView
 
 from qjax.circuits import FUNCTIONS, Angle
 
-Role: TypeAlias = "str | Parameter | Iterable[Role]"
-Leaves: TypeAlias = Mapping[str, Angle]  # by the parameter's name
+type Role = str | Parameter | Iterable[Role]
+type Leaves = Mapping[str, Angle]  # by the parameter's name
 
 _OPERATORS = {
     "ADD": operator.add,
@@ -31,7 +30,7 @@ _ZERO = Angle.of(0)
 
 
 def assign_roles(
-    parameters: Iterable[Parameter], data: "Role | None", trained: "Role | None", scales: Role
+    parameters: Iterable[Parameter], data: Role | None, trained: Role | None, scales: Role
 ) -> tuple[list[Parameter], list[Parameter], list[Parameter]]:
     """The columns, the trained angles and the scales, each in its order."""
     present = {symbol.name: symbol for symbol in _in_natural_order(parameters)}

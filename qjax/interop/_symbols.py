@@ -16,13 +16,13 @@ class Symbol:
     def __init__(self, angle: Angle) -> None:
         self.angle = angle
 
-    def __neg__(self) -> "Symbol":
+    def __neg__(self) -> Symbol:
         return Symbol(-self.angle)
 
-    def __abs__(self) -> "Symbol":
+    def __abs__(self) -> Symbol:
         return Symbol(self.angle.apply("abs"))
 
-    def sqrt(self) -> "Symbol":
+    def sqrt(self) -> Symbol:
         return Symbol(self.angle**0.5)
 
     def _refuse(self, *_: object) -> NoReturn:
@@ -42,14 +42,14 @@ class Imaginary:
     def __init__(self, imag: Any) -> None:
         self.imag = imag
 
-    def __neg__(self) -> "Imaginary":
+    def __neg__(self) -> Imaginary:
         return Imaginary(-self.imag)
 
-    def __mul__(self, other: "Symbol | complex") -> "Imaginary | Symbol":
+    def __mul__(self, other: Symbol | complex) -> Imaginary | Symbol:
         product = self.imag * other
         return -product.imag if isinstance(product, Imaginary) else Imaginary(product)
 
-    def __truediv__(self, other: "Symbol | float") -> "Imaginary":
+    def __truediv__(self, other: Symbol | float) -> Imaginary:
         return Imaginary(self.imag / other)
 
     def __repr__(self) -> str:

@@ -51,12 +51,12 @@ class _Text:
     def __str__(self) -> str:
         return self.text
 
-    def _join(self, sign: str, other: "_Text | float", reflected: bool = False) -> "_Text":
+    def _join(self, sign: str, other: _Text | float, reflected: bool = False) -> _Text:
         operand = f"({other})" if str(other).startswith("-") else other
         left, right = (operand, self) if reflected else (self, operand)
         return _Text(f"({left} {sign} {right})")
 
-    def __pow__(self, exponent: "_Text | float") -> "_Text":
+    def __pow__(self, exponent: _Text | float) -> _Text:
         if isinstance(exponent, _Text) or exponent % 1 or abs(exponent) > _LONGEST_PRODUCT:
             return self._join("**", exponent)
         product = " * ".join([self.text] * int(abs(exponent))) or "1.0"

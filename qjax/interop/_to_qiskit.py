@@ -1,7 +1,6 @@
 """Export to Qiskit."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +11,7 @@ from qjax.circuits import Circuit, Params
 
 from ._binding import gate_angles, leaf_values
 
-Value: TypeAlias = ParameterExpression | float
+type Value = ParameterExpression | float
 
 
 def to_qiskit(

@@ -2,7 +2,7 @@
 
 from ._alignment import alignment
 from ._arguments import encode_labels
-from ._base import Kernel, KernelParams
+from ._base import Kernel
 from ._circuit import CircuitKernel
 from ._estimate import Estimate, estimate
 from ._fidelity import FidelityKernel
@@ -27,7 +27,6 @@ __all__ = [
     "FidelityKernel",
     "FisherKernel",
     "Kernel",
-    "KernelParams",
     "NoisyProjectedKernel",
     "Overlaps",
     "ProjectedKernel",

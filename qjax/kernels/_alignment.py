@@ -17,12 +17,12 @@ from qjax.simulator import States
 from qjax.simulator._internal import check_fits, pair_cost
 
 from ._arguments import as_targets, as_weights
-from ._base import Kernel, KernelParams, checked_inputs, count_rows
+from ._base import Kernel, checked_inputs, count_rows
 from ._moments import above_noise, centre_of, moments
 from ._sharding import Devices, as_mesh, on_each_device, shard_rows
 
 
-def alignment(
+def alignment[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     x: ArrayLike | States,
@@ -82,7 +82,7 @@ def padded_problem(
 
 
 @program(static_argnums=(6, 7))
-def aligned(
+def aligned[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     rows: Any,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -18,16 +18,13 @@ from qjax._static import Static
 from qjax.circuits import Cone
 from qjax.simulator._internal import Cost, as_table, count_rows
 
-# The pytree of arrays that a kernel's `init` gives. For a circuit's kernel it is `Params`.
-KernelParams = TypeVar("KernelParams")
 
-
-class Kernel(Static, ABC, Generic[KernelParams]):
+class Kernel[KernelParams](Static, ABC):
     """A weighted sum of terms, each the inner product of some features.
 
     Subclass it with `term_sizes`, `init` and `feature_map`, and alignment, training and the
     estimators all work. Make the subclass a frozen dataclass with `eq=False`, and equal kernels
-    share compiled code.
+    share compiled code. `KernelParams` is the pytree of arrays that `init` gives.
 
     >>> class Waves(qjax.Kernel):
     ...     term_sizes = (2, 2, 2)
@@ -173,7 +170,7 @@ def check_kernel(kernel: Any) -> None:
     check_type("kernel", kernel, Kernel, "qjax.ProjectedKernel(circuit)")
 
 
-def checked_inputs(
+def checked_inputs[KernelParams](
     kernel: Kernel[KernelParams], params: KernelParams, x: Any, name: str = "x"
 ) -> tuple[KernelParams, Any]:
     """The parameters and the prepared rows, if the kernel can take them."""

@@ -1,7 +1,5 @@
 """What the kernels of a circuit share."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace

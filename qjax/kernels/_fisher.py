@@ -1,7 +1,5 @@
 """The Fisher kernel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

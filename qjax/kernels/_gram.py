@@ -17,7 +17,7 @@ from qjax.simulator import States
 from qjax.simulator._internal import check_fits, on_padded_rows, pair_cost
 
 from ._arguments import as_weights
-from ._base import Kernel, KernelParams, checked_inputs, count_rows, take_rows
+from ._base import Kernel, checked_inputs, count_rows, take_rows
 
 _FLOATS_IN_A_CHUNK = 1 << 27
 # Longer work runs in pieces from the host, with a progress bar, and can be interrupted.
@@ -25,7 +25,9 @@ _LONG_SECONDS = 10.0
 _SECONDS_IN_A_PIECE = 2.0
 
 
-def features(kernel: Kernel[KernelParams], params: KernelParams, x: ArrayLike | States) -> Array:
+def features[KernelParams](
+    kernel: Kernel[KernelParams], params: KernelParams, x: ArrayLike | States
+) -> Array:
     """Each term's features in turn, unweighted.
 
     Args:
@@ -48,16 +50,16 @@ def _is_long(seconds: float) -> bool:
 
 
 @program()
-def _features(kernel: Kernel[KernelParams], params: KernelParams, rows: Any) -> Array:
+def _features[KernelParams](kernel: Kernel[KernelParams], params: KernelParams, rows: Any) -> Array:
     return Kernel.embed(kernel, params, rows)
 
 
 @program()
-def _embed(kernel: Kernel[KernelParams], params: KernelParams, rows: Any) -> Array:
+def _embed[KernelParams](kernel: Kernel[KernelParams], params: KernelParams, rows: Any) -> Array:
     return kernel.embed(params, rows)
 
 
-def embed_on_host(
+def embed_on_host[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     rows: Any,
@@ -83,7 +85,7 @@ def embed_on_host(
     return result
 
 
-def gram(
+def gram[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     x: ArrayLike | States,
@@ -110,7 +112,7 @@ def gram(
     return _matrix(kernel, params, x, x2, weights, None)
 
 
-def gaussian_gram(
+def gaussian_gram[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     x: ArrayLike | States,
@@ -134,7 +136,7 @@ def gaussian_gram(
     return _matrix(kernel, params, x, x2, weights, gamma)
 
 
-def _matrix(
+def _matrix[KernelParams](
     kernel: Kernel[KernelParams], params: KernelParams, x: Any, x2: Any, weights: Any, gamma: Any
 ) -> Array:
     params, rows = checked_inputs(kernel, params, x)
@@ -161,7 +163,7 @@ def _seconds_per_pair(shape: tuple[int, ...]) -> float:
 
 
 @program()
-def _embed_and_compare(
+def _embed_and_compare[KernelParams](
     kernel: Kernel[KernelParams], params: KernelParams, sides: list, weights: Array, gamma: Any
 ) -> Array:
     first, second, *_ = *(kernel.embed(params, side) for side in sides), None

@@ -12,7 +12,7 @@ from qjax._device import device_bytes, on_cpu
 from qjax._numerics import column_products, real_dtype
 from qjax.simulator._internal import check_fits, split_rows
 
-from ._base import Kernel, KernelParams, count_rows, take_rows
+from ._base import Kernel, count_rows, take_rows
 from ._sharding import on_each_device
 
 _ROWS_FOR_THE_CENTRE = 64
@@ -24,7 +24,7 @@ class Moments(NamedTuple):
     above_noise: Array  # for each feature, whether it is more than rounding error
 
 
-def moments(
+def moments[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     rows: Any,

@@ -1,7 +1,5 @@
 """The projected kernel of a circuit whose gates are noisy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property

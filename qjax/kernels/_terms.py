@@ -14,7 +14,7 @@ from qjax.simulator import States
 
 from ._alignment import aligned, centred_features, padded_problem
 from ._arguments import as_targets, as_weights
-from ._base import Kernel, KernelParams, checked_inputs, count_rows
+from ._base import Kernel, checked_inputs, count_rows
 from ._gram import embed_on_host
 from ._moments import moments
 from ._shadows import ShadowEstimates
@@ -49,7 +49,7 @@ class Overlaps(NamedTuple):
         return parts / parts.sum() if parts.any() else np.full(len(parts), 1 / len(parts))
 
 
-def term_alignments(
+def term_alignments[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     x: ArrayLike | States,
@@ -74,7 +74,7 @@ def term_alignments(
     return overlaps(kernel, params, rows, targets, centered).term_alignments()
 
 
-def overlaps(
+def overlaps[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     rows: Any,
@@ -89,7 +89,7 @@ def overlaps(
     return found
 
 
-def _overlaps(
+def _overlaps[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     rows: Any,
@@ -134,7 +134,7 @@ _moments = program(static_argnums=(5, 6))(moments)
 
 
 @program(static_argnums=(3, 4))
-def _live_features(
+def _live_features[KernelParams](
     kernel: Kernel[KernelParams], params: KernelParams, rows: Any, centered: bool, mesh: Mesh | None
 ) -> Array:
     features = on_each_device(kernel.embed, mesh)(params, rows)

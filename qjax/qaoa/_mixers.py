@@ -78,7 +78,7 @@ class WarmStart:
             for name, angle in (("ry", -tilt), ("rz", 2 * beta), ("ry", tilt))
         ]
 
-    def on_register(self, n_qubits: int) -> "RegisterMixer":
+    def on_register(self, n_qubits: int) -> RegisterMixer:
         """The same start state and mixer, as the tables that the simulator reads."""
         cos, sin = np.cos(self._tilts), np.sin(self._tilts)
         steps = MixerSteps(
@@ -136,7 +136,7 @@ class XYRing:
         """The gates of one mixer."""
         return [Gate(name, pair, beta) for pair in _ring(n_qubits) for name in ("rxx", "ryy")]
 
-    def on_register(self, n_qubits: int) -> "RegisterMixer":
+    def on_register(self, n_qubits: int) -> RegisterMixer:
         """The same start state and mixer, as the tables that the simulator reads."""
         masks = _masks(np.array(_ring(n_qubits), int).reshape(-1, 2), n_qubits)
         # (XX + YY) / 2 exchanges 01 and 10, and gives zero on 00 and 11.

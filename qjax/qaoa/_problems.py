@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -125,7 +125,7 @@ class Polynomial:
         fields = _add_up(ends[~paired, 0], self.weights[~paired], self.n_qubits)
         return ends[paired], self.weights[paired], fields
 
-    def ising(self) -> "Ising":
+    def ising(self) -> Ising:
         """The same H with a dense matrix of couplings, if its degree is 2 or less."""
         pairs, strengths, fields = self.pairs_and_fields()
         size = self.n_qubits
@@ -214,7 +214,7 @@ class Ising:
             weights = (jnp if is_traced(parts) else np).concatenate(parts)
         return Polynomial.tree_unflatten((supports, self.n_qubits), (weights, self.offset))
 
-    def widened(self, n_qubits: int) -> "Ising":
+    def widened(self, n_qubits: int) -> Ising:
         """A dense problem with idle qubits after its own, up to at least `n_qubits`."""
         if n_qubits <= self.n_qubits:
             return self
@@ -291,7 +291,6 @@ class Diagonal:
 
 
 Problem = Ising | Polynomial | Diagonal
-AnyProblem = TypeVar("AnyProblem", bound=Problem)
 
 
 def check_problem(problem: object) -> None:
@@ -302,7 +301,7 @@ def check_problem(problem: object) -> None:
         )
 
 
-def in_float64(problem: AnyProblem) -> AnyProblem:
+def in_float64[AnyProblem: Problem](problem: AnyProblem) -> AnyProblem:
     """The problem with its coefficients on the host, wherever a JAX transformation left them."""
     return jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), problem)
 

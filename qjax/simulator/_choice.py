@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from qjax._device import plan_cache
 from qjax._numerics import next_power_of_two
@@ -25,8 +25,6 @@ from .cones._plans import expectation_plan, gate_cones
 from .cones._run import SECONDS_TO_COMPILE_A_BATCH
 from .register._fisher import RegisterFisher
 from .register._routes import RegisterExpectations, RegisterStates
-
-R = TypeVar("R", bound=Route)
 
 # Below this, a call is quick enough that making it quicker is not worth a longer compile.
 _NEGLIGIBLE_SECONDS = 1e-3
@@ -169,7 +167,7 @@ def state_route(circuit: Circuit, given: bool = False) -> Route:
     return _only(circuit, RegisterStates, given)
 
 
-def _only(circuit: Circuit, build: Callable[..., R], *arguments: Any) -> R:
+def _only[R: Route](circuit: Circuit, build: Callable[..., R], *arguments: Any) -> R:
     contest = _Contest(1)
     if not contest.enter(build, circuit, *arguments):
         raise TooWideError(

@@ -25,4 +25,4 @@ def take_each(array: Array, tables: list[np.ndarray]) -> list[Array]:
     taken = take(array, np.concatenate([table.ravel() for table in tables]))
     parts = jnp.split(taken, np.cumsum([table.size for table in tables])[:-1])
     shapes = [table.shape + array.shape[1:] for table in tables]
-    return list(map(jnp.reshape, parts, shapes))
+    return list(map(jnp.reshape, parts, shapes, strict=True))

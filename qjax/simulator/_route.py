@@ -25,11 +25,11 @@ class Cost:
     seconds_per_call: float = 0.0  # the loops' own overhead, for any number of rows
 
     @staticmethod
-    def of_floats(count: int) -> "Cost":
+    def of_floats(count: int) -> Cost:
         """A guess for work that is known only by how many numbers it makes."""
         return Cost(count, count, count, 5e-9 * count, 1.0)
 
-    def __add__(self, other: "Cost") -> "Cost":
+    def __add__(self, other: Cost) -> Cost:
         return Cost(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )

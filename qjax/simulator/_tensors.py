@@ -161,11 +161,11 @@ class Shuffle(NamedTuple):
     targets: tuple[Array | np.ndarray, ...]
 
     @staticmethod
-    def of_rows(sources: np.ndarray) -> "Shuffle":
+    def of_rows(sources: np.ndarray) -> Shuffle:
         return Shuffle((sources.astype(np.int32),), (np.argsort(sources).astype(np.int32),))
 
     @staticmethod
-    def of_axes(old: np.ndarray, new: np.ndarray, size: int) -> "Shuffle":
+    def of_axes(old: np.ndarray, new: np.ndarray, size: int) -> Shuffle:
         """From one order of axes of `size` entries to another; each is (steps, axes)."""
         places = np.take_along_axis(np.argsort(old, axis=-1), new, axis=-1)
         sources, targets = (
@@ -174,14 +174,14 @@ class Shuffle(NamedTuple):
         return Shuffle.of_strides(sources, targets, size)
 
     @staticmethod
-    def of_strides(sources: np.ndarray, targets: np.ndarray, size: int) -> "Shuffle":
+    def of_strides(sources: np.ndarray, targets: np.ndarray, size: int) -> Shuffle:
         """A row's index is the XOR of its digits times their strides, which are (steps, axes)."""
         return Shuffle(_index_parts(sources, size), _index_parts(targets, size))
 
-    def inverse(self) -> "Shuffle":
+    def inverse(self) -> Shuffle:
         return Shuffle(self.targets, self.sources)
 
-    def part(self, steps: int | slice) -> "Shuffle":
+    def part(self, steps: int | slice) -> Shuffle:
         """One or some of a stack of permutations."""
         return jax.tree.map(lambda index: index[steps], self)
 

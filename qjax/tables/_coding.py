@@ -109,7 +109,7 @@ class Coding:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def learn(cls, table: pd.DataFrame, *, keep: Iterable[str | int] = ()) -> "Coding":
+    def learn(cls, table: pd.DataFrame, *, keep: Iterable[str | int] = ()) -> Coding:
         """Fix every choice from the training rows.
 
         Args:
@@ -165,7 +165,7 @@ class Coding:
         """The table column behind each output."""
         return [column.name for column in self._columns for _ in column.outputs]
 
-    def restrict(self, columns: Iterable[str]) -> "Coding":
+    def restrict(self, columns: Iterable[str]) -> Coding:
         """The coding of some columns alone.
 
         Args:
@@ -223,7 +223,7 @@ class Coding:
         return {"version": _VERSION, "columns": columns, "notes": list(self.notes)}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Coding":
+    def from_json(cls, data: dict[str, Any]) -> Coding:
         """The coding that `to_json` gave as `data`, in this or an earlier version of qjax."""
         try:
             if data["version"] not in range(1, _VERSION + 1):

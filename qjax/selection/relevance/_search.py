@@ -56,7 +56,7 @@ class Waves(NamedTuple):
     is_sine: np.ndarray
 
     @staticmethod
-    def of(scores: np.ndarray) -> "Waves":
+    def of(scores: np.ndarray) -> Waves:
         angles = FREQUENCY * scores.T.astype(np.float32, order="C")
         sines, cosines = standardized(np.sin(angles)), np.cos(angles)
         cosines -= sines * np.mean(sines * cosines, axis=1, keepdims=True)
@@ -104,7 +104,7 @@ class Search:
         ordered = sorted(self._found.items(), key=lambda item: item[1])
         return [Interaction(columns, float(z_scores(log_p))) for columns, log_p in ordered]
 
-    def run(self) -> "Search":
+    def run(self) -> Search:
         values, columns, is_sine = self.waves
         self._test_columns("trend", values[is_sine], columns[is_sine])
         self._test_columns("bend", values[~is_sine], columns[~is_sine])
@@ -226,7 +226,7 @@ class Search:
         for interaction, its_log_p in zip(members, log_p[best_first], strict=True):
             self._found.setdefault(interaction, its_log_p - log_tests)
         features = multiplied(values, products[best_first[:_MOST_REGRESSORS]])
-        self.effects += map(Effect, members, features)
+        self.effects += map(Effect, members[:_MOST_REGRESSORS], features, strict=True)
 
     def _test_known_pairs(self) -> None:
         """Test all the products of two columns that matter as one, since an effect can spread.

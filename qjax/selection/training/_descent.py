@@ -64,7 +64,7 @@ class Run(NamedTuple):
     key: Array
 
     @staticmethod
-    def begin(descent: Descent, params: Any, held: Any, key: Array) -> "Run":
+    def begin(descent: Descent, params: Any, held: Any, key: Array) -> Run:
         return _begin(descent.optimizer, params, held, key)
 
     @property

@@ -1,7 +1,5 @@
 """The explicit model: an observable's expectation, trained on a loss over the samples."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,7 @@
 """The result of training a kernel."""
 
 from dataclasses import dataclass, field
-from typing import Any, Generic
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from qjax._checks import check_type
-from qjax.kernels import Kernel, KernelParams, Overlaps
+from qjax.kernels import Kernel, Overlaps
 from qjax.simulator import States
 
 
@@ -19,7 +19,7 @@ def _static(default: Any) -> Any:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Generic[KernelParams]):
+class Fit[KernelParams]:
     """A trained kernel.
 
     Attributes:

@@ -16,7 +16,7 @@ from qjax._device import device_bytes, on_cpu
 from qjax._numerics import as_working, real_dtype
 from qjax._programs import program
 from qjax._progress import progress_bar
-from qjax.kernels import CircuitKernel, Kernel, KernelParams
+from qjax.kernels import CircuitKernel, Kernel
 from qjax.kernels._internal import (
     Devices,
     aligned,
@@ -39,7 +39,7 @@ from ._descent import Descent, Run, as_optimizer, descend
 from ._fit import Fit
 from ._weights import best_weights
 
-Loss = Callable[[Kernel[KernelParams], KernelParams, Any, Array, Array], Array]
+type Loss[KernelParams] = Callable[[Kernel[KernelParams], KernelParams, Any, Array, Array], Array]
 
 _BATCH_ROWS = 512
 _MOST_FULL_BATCH_ROWS = 8192
@@ -47,7 +47,7 @@ _MOST_FULL_BATCH_FLOPS = 4e9
 _SECONDS_WORTH_A_COMPILE = 1.0
 
 
-def train(
+def train[KernelParams](
     kernel: Kernel[KernelParams],
     x: ArrayLike | States,
     y: ArrayLike,
@@ -115,7 +115,7 @@ def train(
     )[0]
 
 
-def sweep(
+def sweep[KernelParams](
     kernel: Kernel[KernelParams],
     x: ArrayLike | States,
     y: ArrayLike,
@@ -212,7 +212,7 @@ def sweep(
     return fits
 
 
-def assess(
+def assess[KernelParams](
     kernel: Kernel[KernelParams], params: KernelParams, x: Any, y: Any, *, weights: Any = None
 ) -> Fit:
     """A fit with these parameters, scored by centred alignment. `weights` default to the best."""

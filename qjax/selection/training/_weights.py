@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 from scipy import linalg, sparse
 
 from qjax._numerics import as_working, real_dtype
-from qjax.kernels import CircuitKernel, Kernel, KernelParams, Overlaps
+from qjax.kernels import CircuitKernel, Kernel, Overlaps
 from qjax.kernels._internal import (
     Devices,
     as_mesh,
@@ -25,7 +25,7 @@ _FIRST_TERMS = 32
 _NEGLIGIBLE = 1e-7  # against a problem scaled to size 1
 
 
-def solve_weights(
+def solve_weights[KernelParams](
     kernel: Kernel[KernelParams],
     params: KernelParams,
     x: ArrayLike | States,

@@ -5,8 +5,6 @@ its wires. A wire falls into *stretches*, in which its couplings all commute. So
 in which order a gate list gives the couplings of a stretch.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Complex arrays as two real ones, because XLA's CPU backend does not vectorise complex numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -43,7 +41,8 @@ class Planes:
         return Planes(function(self.real), function(self.imag))
 
     def split(self, sections: Any) -> list[Planes]:
-        return list(map(Planes, jnp.split(self.real, sections), jnp.split(self.imag, sections)))
+        reals, imags = jnp.split(self.real, sections), jnp.split(self.imag, sections)
+        return list(map(Planes, reals, imags, strict=True))
 
     def scaled(self, factor: Array) -> Planes:
         return Planes(factor * self.real, factor * self.imag)

@@ -11,7 +11,7 @@ class BondEnd(NamedTuple):
     side: int  # 0 or 1
 
     @property
-    def other(self) -> "BondEnd":
+    def other(self) -> BondEnd:
         return BondEnd(self.bond, 1 - self.side)
 
 

@@ -18,7 +18,7 @@ class Mode(Enum):
     GENERATOR = auto()  # applies the Hermitian operator that generates the rotation
     NOISE = auto()  # applies the channel that follows the gate
 
-    def inverse(self) -> "Mode":
+    def inverse(self) -> Mode:
         return {Mode.FORWARD: Mode.INVERSE, Mode.INVERSE: Mode.FORWARD}[self]
 
     @property
@@ -40,7 +40,7 @@ class Step:
     moves: list[Move]
     reads_data: bool
 
-    def undone(self) -> "Step":
+    def undone(self) -> Step:
         moves = [Move(move.position, move.mode.inverse()) for move in reversed(self.moves)]
         return Step(self.wires, moves, self.reads_data)
 

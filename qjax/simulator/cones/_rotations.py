@@ -31,7 +31,7 @@ def _rotate_jvp(basis: Basis, turns: tuple, primals: tuple, tangents: tuple) -> 
     (tensor, _, cos_sin), (change, d_angles, _) = primals, tangents
     for turn, d_angle in zip(turns, repeat_rows(d_angles, tensor.shape[1] // 2), strict=True):
         _, partners, signs = _paired(basis, turn, tensor)
-        last_bit = np.flatnonzero(np.array(signs.shape) == 2)[-1]
+        last_bit = int(np.flatnonzero(np.array(signs.shape) == 2)[-1])
         halves = jnp.split(signs * partners, 2, last_bit)
         d_angle = d_angle.reshape(*halves[0].shape[:-1], -1)
         change = change + flat(jnp.concatenate([d_angle * half for half in halves], last_bit))

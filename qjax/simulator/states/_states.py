@@ -1,7 +1,5 @@
 """Quantum data, in whichever form the user holds them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -63,7 +61,7 @@ class States:
         dense = tuple(checked_dense(f"parts[{key}]", array) for key, array in parts.items())
         if len(counts := {len(part.array) for part in dense}) != 1:
             raise ValueError(f"`parts` must hold equally many states, got {sorted(counts)}.")
-        wires = tuple(map(partial(_checked_wires, n_qubits=n_qubits), parts, dense))
+        wires = tuple(map(partial(_checked_wires, n_qubits=n_qubits), parts, dense, strict=True))
         count = check_count("n_qubits", n_qubits or 1 + max(map(max, wires)))
         return cls.tree_unflatten((count, wires), dense)
 
