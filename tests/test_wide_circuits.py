@@ -141,3 +141,19 @@ def test_an_estimator_gives_the_fidelity_kernel_a_qubit_for_each_column(tmp_path
     copy = qjax.load(tmp_path / "model.qjax")
     assert np.isin(copy.members_[0].centres, model.scaler_(x[:40])).all()
     np.testing.assert_array_equal(copy.predict_proba(x[40:]), model.predict_proba(x[40:]))
+
+
+def test_only_a_long_round_of_training_waits_for_a_faster_route(monkeypatch):
+    kernel = ProjectedKernel(families.on_graph(families.grid(10), 2))
+    x, routes = np.random.default_rng(0).normal(size=(100, 100)), []
+
+    def note_the_route(*_):
+        routes.append(kernel.route(len(x)).name)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("qjax.selection.training._train.descend", note_the_route)
+    for steps in (5, 500):
+        with pytest.raises(KeyboardInterrupt):
+            qjax.train(kernel, x, x[:, 0], key=jax.random.key(0), steps=steps)
+    assert routes == ["sweep of each cone", "cones"]
+    assert kernel.route(len(x)).name == "sweep of each cone"

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any
+
+import jax
 
 from qjax._device import plan_cache
 from qjax._numerics import next_power_of_two
@@ -37,6 +40,21 @@ _MOST_COUPLINGS_IN_A_CONE = 64
 # The fidelity kernel's route fixes the form of an embedded row, so it cannot depend on the rows.
 _TYPICAL_ROWS = 1000
 _SECONDS_PER_FLOP_OF_A_PRODUCT = 2e-11
+# A long run is planned as if a sixteenth of it were one call, so that even with `_PATIENCE` it
+# compiles for less time than it would have run.
+_CALLS_FOR_EACH_COUNTED = 16
+
+# How many calls' rows a choice counts. JAX keys its compiled programs on this.
+_counted_calls = jax.make_user_context(1)
+
+
+def for_many_calls(n_calls: int) -> AbstractContextManager:
+    """Within this, a route may compile for longer if that many calls would repay it."""
+    return _counted_calls(next_power_of_two(n_calls // _CALLS_FOR_EACH_COUNTED))
+
+
+def _counted_rows(n_rows: int) -> int:
+    return next_power_of_two(n_rows) * _counted_calls.value
 
 
 def _regret(route: Route, n_rows: int) -> float:
@@ -98,7 +116,7 @@ def expectation_route(
     circuit: Circuit, subsystems: Subsystems, n_rows: int, *, noisy: bool = False
 ) -> Expectations:
     """For every Pauli word on each subsystem. If `noisy`, it reads `params["channel"]`."""
-    return _expectation_route(circuit, subsystems, next_power_of_two(n_rows), noisy)
+    return _expectation_route(circuit, subsystems, _counted_rows(n_rows), noisy)
 
 
 @plan_cache(maxsize=64)
@@ -146,7 +164,7 @@ def with_messages(circuit: Circuit, subsystems: Subsystems, n_rows: int) -> Expe
     ]
     if others:
         rest = tuple(subsystems[index] for index in others)
-        parts.append((expectation_route(circuit, rest, n_rows), others))
+        parts.append((_expectation_route(circuit, rest, n_rows, False), others))
     return Joined(parts, subsystems)
 
 
@@ -201,7 +219,7 @@ def pair_cost(shape: tuple[int, ...]) -> PairCost:
 
 def fisher_route(circuit: Circuit, gates: tuple[int, ...], n_rows: int) -> Route:
     """For each gate, U†BU|0> on its cone's qubits, real parts first; B is its generator."""
-    return _fisher_route(circuit, gates, next_power_of_two(n_rows))
+    return _fisher_route(circuit, gates, _counted_rows(n_rows))
 
 
 @plan_cache(maxsize=64)

@@ -1,7 +1,7 @@
 """What qjax's other packages take from this one. None of it is public."""
 
 from ._angle_checks import check_angles
-from ._choice import expectation_route, fisher_route, overlap_route, pair_cost
+from ._choice import expectation_route, fisher_route, for_many_calls, overlap_route, pair_cost
 from ._fidelities import as_dense, fidelities, state_embedding
 from ._inputs import ConeEstimates, ConeStates, Rows, as_pure_states, as_rows, as_table, check_table
 from ._memory import check_fits, rows_per_tile
@@ -46,6 +46,7 @@ __all__ = [
     "expectation_route",
     "fidelities",
     "fisher_route",
+    "for_many_calls",
     "gate_cones",
     "index_bits",
     "max_stored_qubits",

@@ -33,7 +33,7 @@ from qjax.kernels._internal import (
     shard_rows,
 )
 from qjax.simulator import States
-from qjax.simulator._internal import check_fits, pair_cost, rows_per_tile
+from qjax.simulator._internal import check_fits, for_many_calls, pair_cost, rows_per_tile
 
 from ._descent import Descent, Run, as_optimizer, descend
 from ._fit import Fit
@@ -42,6 +42,7 @@ from ._weights import best_weights
 type Loss[KernelParams] = Callable[[Kernel[KernelParams], KernelParams, Any, Array, Array], Array]
 
 _BATCH_ROWS = 512
+_SECONDS_IN_A_LONG_ROUND = 60  # below this, another route could not repay its planning
 _MOST_FULL_BATCH_ROWS = 8192
 _MOST_FULL_BATCH_FLOPS = 4e9
 _SECONDS_WORTH_A_COMPILE = 1.0
@@ -166,6 +167,7 @@ def sweep[KernelParams](
     seconds = (
         len(fits) * (batch_size or n_rows) * seconds_to_align(kernel, rows, batch_size or n_rows)
     )
+    n_calls = steps * len(fits) if steps * seconds > _SECONDS_IN_A_LONG_ROUND else 1
     sharded = shard_rows(rows, mesh)
     step_mesh, present = None if batch_size or loss else mesh, None
     step_rows, step_targets = sharded if step_mesh else rows, loss_targets
@@ -199,7 +201,7 @@ def sweep[KernelParams](
             )
             for fit, key in zip(fits, keys, strict=True)
         ]
-        with progress_bar(progress, steps, f"round {number + 1}") as bar:
+        with for_many_calls(n_calls), progress_bar(progress, steps, f"round {number + 1}") as bar:
             runs, losses = descend(
                 descent, runs, step_rows, step_targets, steps, bar, present, seconds
             )
