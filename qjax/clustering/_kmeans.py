@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from qjax import qaoa
 from qjax._checks import check_choice, check_count
 from qjax._numerics import host_generator
+from qjax._threads import one_thread
 
 from ._bisecting import Cutter, CutTree, grow_tree
 from ._coresets import METHODS, Coreset
@@ -122,7 +123,8 @@ def kmeans(
     rows, unit = _distinct_rows(given, n_clusters)
     refine = refine and n_clusters > 1
     working = _working_rows(rows, n_clusters, random) if refine else rows
-    tree, splits = grow_tree(working, n_clusters, cutter, sampler)
+    with one_thread(only="blas"):
+        tree, splits = grow_tree(working, n_clusters, cutter, sampler)
     centers = tree.centers[tree.leaves]
     labels, unrefined_costs = given.nearest(centers)
 
@@ -135,8 +137,10 @@ def kmeans(
 
     costs = unrefined_costs
     if refine:
+        with one_thread(only="blas"):
+            refined = split_and_drop(working, centers, cut, random)
         # The loop's centres can lose to the cuts' own, if the sample or rounding misled it.
-        for start in (split_and_drop(working, centers, cut, random), centers):
+        for start in (refined, centers):
             centers = settle(rows, start)
             labels, costs = given.nearest(centers)
             if costs.sum() <= unrefined_costs.sum():
