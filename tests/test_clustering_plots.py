@@ -54,3 +54,8 @@ def test_cost_bars_end_at_their_ratios():
     costs = pd.DataFrame({BAD_MATH: [1.2, 0.9], "paper": [1.1, np.nan]}, index=[BAD_MATH, "b"])
     ax = drawn_axes(plots.cost_bars(costs, title=BAD_MATH))
     assert_allclose([1 + bar.get_width() for bar in ax.patches], [1.2, 0.9, 1.1, np.nan])
+
+
+def test_costs_that_differ_only_by_rounding_draw_no_visible_bar():
+    ax = drawn_axes(plots.cost_bars({"below": 1 - 1e-15, "above": 1 + 1e-15}))
+    assert_allclose(ax.get_xlim(), [0.995, 1.005])

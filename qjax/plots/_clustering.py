@@ -201,7 +201,10 @@ def cost_bars(
     ax.axvline(1, color="k", linewidth=1)
     ax.set_yticks(places, [str(name) for name in table.index], **as_written(table.index))
     ax.invert_yaxis()
-    ax.margins(x=0.15, y=0.02)
+    ax.margins(y=0.02)
+    low, high = (extreme(table.to_numpy(float), initial=1) for extreme in (np.nanmin, np.nanmax))
+    room = max(0.15 * (high - low), 0.005)  # for the labels; and rounding must not fill the axis
+    ax.set_xlim(low - room if low < 1 else 1, high + room)
     ax.set_xlabel("cost on all rows / cost of scikit-learn's k-means")
     ax.set_title(title, **as_written([title]))
     return figure
