@@ -11,7 +11,17 @@ import qjax
 SHARED_DATA = Path(__file__).parent.parent / "shared" / "data"
 LESS_OPTIMISED = "--xla_backend_optimization_level=1"
 # These compile many programs and run each on a few rows, so no optimisation repays its time.
-UNOPTIMISED_TESTS = {"kernels", "laws", "qaoa", "routes", "shots", "simulator", "wide_circuits"}
+UNOPTIMISED_TESTS = {
+    "applications",
+    "chains_and_shadows",
+    "kernels",
+    "laws",
+    "qaoa",
+    "routes",
+    "shots",
+    "simulator",
+    "wide_circuits",
+}
 
 
 def pytest_configure():

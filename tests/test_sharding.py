@@ -37,6 +37,7 @@ print(json.dumps([jax.device_count(), results]))
 
 def start(n_devices, *arguments):
     settings = {"JAX_NUM_CPU_DEVICES": str(n_devices), "JAX_PLATFORMS": "cpu"}
+    settings["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # nearly all the time is compiling
     # A proxy from the environment would be asked for the loopback address too.
     inherited = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     command = [sys.executable, "-c", SCRIPT, *map(str, arguments)]
