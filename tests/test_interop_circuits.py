@@ -196,7 +196,9 @@ for name in ("Device", "to_pennylane"):
         getattr(qjax.interop, name)
     except ImportError as error:
         print(error)
+help(qjax.interop)
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "class Journal" in output
     assert 'pip install ".[qiskit]"' in output
     assert 'pip install ".[pennylane]"' in output

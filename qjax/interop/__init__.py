@@ -1,5 +1,6 @@
 """Qiskit, PennyLane and IBM Runtime. Each library loads when a name that needs it is used."""
 
+from contextlib import suppress
 from typing import Any
 
 import lazy_loader
@@ -9,7 +10,7 @@ _EXTRAS = {
     **dict.fromkeys(("pennylane", "autoray"), "pennylane"),
 }
 
-_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> Any:
@@ -24,3 +25,13 @@ def __getattr__(name: str) -> Any:
             f'installed. In the qjax checkout, run: pip install ".[{_EXTRAS[missing]}]"',
             name=missing,
         ) from None
+
+
+def __dir__() -> list[str]:
+    """The names whose extra is installed, because `help` reads every name that is listed."""
+    usable = []
+    for name in __all__:
+        with suppress(ModuleNotFoundError):
+            _load(name)
+            usable.append(name)
+    return usable
